@@ -10,7 +10,7 @@ const LAYERS = new Map<string, readonly string[]>([
   ['pinning', ['core', 'kube', 'sources']],
   ['admission', ['core', 'kube', 'sources', 'pinning']],
   ['controller', ['core', 'kube', 'sources', 'pinning']],
-  ['canary', ['core', 'kube', 'sources', 'pinning', 'admission/review.ts', 'controller/work-queue.ts']],
+  ['canary', ['core', 'kube', 'sources', 'pinning', 'admission/review.ts']],
   ['report', ['core', 'kube', 'sources']],
   ['cli', ['core', 'kube', 'sources', 'pinning', 'admission', 'controller', 'canary', 'report']],
 ]);

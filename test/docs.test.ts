@@ -3,8 +3,8 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { FINDING_CODES } from '../src/core/findings.ts';
-import { SETTING_PARSERS, WORKLOAD_PARSERS } from '../src/core/setting-values.ts';
+import { FINDING_CODES } from '../src/core/findings/finding.ts';
+import { SETTING_PARSERS, WORKLOAD_PARSERS } from '../src/core/settings/values.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const read = (file) => readFileSync(join(ROOT, file), 'utf8');

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { at, stringMap, type Json } from '../../src/core/json.ts';
-import { isStampKey } from '../../src/core/stamp.ts';
+import { isStampKey } from '../../src/core/stamp/stamp.ts';
 import { inParallel, range } from '../api.ts';
 import { BASELINE, installEmptyWebhook } from '../baselines/start.ts';
 import { Cluster } from '../cluster.ts';

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { createAuthority, issueCertificate } from '../../src/admission/x509.ts';
+import { createAuthority, issueCertificate } from '../../src/admission/certificates/x509.ts';
 
 export interface CertificateFiles {
   readonly caFile: string;

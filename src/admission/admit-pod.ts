@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { at } from '../core/json.ts';
-import { PIN } from '../core/snapshot.ts';
+import { PIN } from '../core/stamp/snapshot.ts';
 import { plain } from '../core/text.ts';
 import { pinPod, type PodContext } from '../pinning/pin-pod.ts';
 import { causeOf } from '../sources/cluster-sources.ts';

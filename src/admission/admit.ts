@@ -1,19 +1,19 @@
 import type { Logger } from 'pino';
-import type { Marks } from '../core/baseline.ts';
-import { silence } from '../core/diagnose.ts';
-import { warning, type Finding } from '../core/findings.ts';
+import type { Marks } from '../core/plan/baseline.ts';
+import { silence } from '../core/findings/diagnose.ts';
+import { warning, type Finding } from '../core/findings/finding.ts';
 import { at, type Json } from '../core/json.ts';
-import { findKind, type WorkloadKind } from '../core/kinds.ts';
-import { patchFor } from '../core/patch.ts';
-import { covers, type Scope } from '../core/scope.ts';
-import { resolveSettings } from '../core/settings.ts';
+import { findKind, type WorkloadKind } from '../core/workload/kinds.ts';
+import { patchFor } from '../core/stamp/patch.ts';
+import { covers, type Scope } from '../core/settings/scope.ts';
+import { resolveSettings } from '../core/settings/settings.ts';
 import { plain } from '../core/text.ts';
-import { settingsKeptThroughUndo, withSettings } from '../core/undo.ts';
-import { UNCHECKED_FIX } from '../core/use-findings.ts';
-import { formatWarnings } from '../core/warnings.ts';
-import { parseWorkload, type Workload } from '../core/workload.ts';
-import { describeWrite, type Write } from '../core/write.ts';
-import { secure } from '../pinning/secure.ts';
+import { settingsKeptThroughUndo, withSettings } from '../core/plan/undo.ts';
+import { UNCHECKED_FIX } from '../core/findings/uses.ts';
+import { formatWarnings } from '../core/findings/warnings.ts';
+import { parseWorkload, type Workload } from '../core/workload/workload.ts';
+import { describeWrite, type Write } from '../core/plan/write.ts';
+import { ensureSnapshots } from '../pinning/ensure-snapshots.ts';
 import { SnapshotStore } from '../pinning/snapshot-store.ts';
 import { FIELD_MANAGER, type KubeClient } from '../kube/client.ts';
 import { assess, type Assessment, type Installation } from '../sources/assess.ts';
@@ -98,7 +98,7 @@ async function decide(
     // A snapshot exists before any template names it.
     const assessment =
       planned?.plan.pin && client
-        ? await secure(planned, { provider, store: new SnapshotStore(client), dryRun, deadline, fresh: true })
+        ? await ensureSnapshots(planned, { provider, store: new SnapshotStore(client), dryRun, deadline, fresh: true })
         : planned;
     return assessment && { marks: assessment.plan, findings: assessment.plan.findings, assessment };
   } catch (error) {

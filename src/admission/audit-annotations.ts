@@ -1,6 +1,6 @@
-import type { Finding } from '../core/findings.ts';
+import type { Finding } from '../core/findings/finding.ts';
 import type { StringMap } from '../core/json.ts';
-import { isStamping } from '../core/settings.ts';
+import { isStamping } from '../core/settings/settings.ts';
 import { plain } from '../core/text.ts';
 import type { Assessment } from '../sources/assess.ts';
 

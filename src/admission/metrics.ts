@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import type { Finding } from '../core/findings.ts';
+import type { Finding } from '../core/findings/finding.ts';
 
 export interface AdmissionMetrics {
   readonly observe: (outcome: string, seconds: number) => void;

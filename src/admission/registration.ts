@@ -4,8 +4,8 @@ import { meta, pathOf, precondition, WEBHOOK_CONFIGURATIONS } from '../kube/reso
 import { retryDelay } from '../kube/retry.ts';
 import { watch, type WatchContext } from '../kube/watch.ts';
 import { CallerToken, limitedToken, tokenIn } from './caller-token.ts';
-import { OwnCertificate } from './own-certificate.ts';
-import type { Pair } from './x509.ts';
+import { OwnCertificate } from './certificates/own.ts';
+import type { Pair } from './certificates/x509.ts';
 
 export interface RegistrationOptions extends Pick<WatchContext, 'client' | 'log'> {
   /** The MutatingWebhookConfiguration. */

@@ -1,5 +1,5 @@
 import { at, isObject, object, text, type Json, type StringMap } from '../core/json.ts';
-import { apiVersionOf } from '../core/kinds.ts';
+import { apiVersionOf } from '../core/workload/kinds.ts';
 
 const API_VERSION = 'admission.k8s.io/v1';
 

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { parseDuration } from '../core/duration.ts';
 import { at, errorMessage, number, parseJson, text } from '../core/json.ts';
 import { tokenIn, type CallerToken } from './caller-token.ts';
-import type { Identity } from './certificate-files.ts';
+import type { Identity } from './certificates/files.ts';
 import { Capacity, OVERLOADED, RECEIVING, REVIEWING } from './overload.ts';
 import { failsClosed, formatReview, parseReview, type AdmissionRequest, type Answer } from './review.ts';
 

@@ -1,11 +1,11 @@
-import { guardOf, withGuard, withRejected } from '../core/canary-hold.ts';
+import { guardOf, withGuard, withRejected } from '../core/stamp/canary-hold.ts';
 import { at, type Json } from '../core/json.ts';
-import { DEPLOYMENT } from '../core/kinds.ts';
-import { mergePatchFor, patchFor } from '../core/patch.ts';
-import { formatState, type State } from '../core/state.ts';
+import { DEPLOYMENT } from '../core/workload/kinds.ts';
+import { mergePatchFor, patchFor } from '../core/stamp/patch.ts';
+import { formatState, type State } from '../core/stamp/state.ts';
 import { ApiError, type KubeClient } from '../kube/client.ts';
 import { DEPLOYMENTS, meta, pathOf, precondition, SERVICES } from '../kube/resources.ts';
-import { secure } from '../pinning/secure.ts';
+import { ensureSnapshots } from '../pinning/ensure-snapshots.ts';
 import { SnapshotStore } from '../pinning/snapshot-store.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { Candidate, Stable } from './candidate.ts';
@@ -113,7 +113,7 @@ async function secured({ client, installation }: Access, { assessment }: Candida
     fresh: true,
     deadline: Date.now() + TIMEOUT_MS,
   };
-  const [cause] = (await secure(assessment, securing)).input.unpinnable?.values() ?? [];
+  const [cause] = (await ensureSnapshots(assessment, securing)).input.unpinnable?.values() ?? [];
   if (cause) throw new ApiError(422, { message: `no snapshot: ${cause}` });
   return assessment;
 }

@@ -1,10 +1,10 @@
-import { WorkQueue } from '../controller/work-queue.ts';
-import { guardOf } from '../core/canary-hold.ts';
+import { WorkQueue } from '../kube/work-queue.ts';
+import { guardOf } from '../core/stamp/canary-hold.ts';
 import { errorMessage } from '../core/json.ts';
-import { DEPLOYMENT, isApps } from '../core/kinds.ts';
-import { covers, watchedNamespaces, type Scope } from '../core/scope.ts';
-import { isValidName } from '../core/source-id.ts';
-import { parseWorkload, type Workload } from '../core/workload.ts';
+import { DEPLOYMENT, isApps } from '../core/workload/kinds.ts';
+import { covers, watchedNamespaces, type Scope } from '../core/settings/scope.ts';
+import { isValidName } from '../core/source/id.ts';
+import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import { hasStatus } from '../kube/client.ts';
 import { untilServed } from '../kube/custom-kind.ts';
 import { EventRecorder } from '../kube/events.ts';

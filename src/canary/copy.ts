@@ -1,7 +1,7 @@
 import { at, object, objects, stringMap, text, type Json, type StringMap } from '../core/json.ts';
-import { PIN } from '../core/snapshot.ts';
-import { isStampKey } from '../core/stamp.ts';
-import { formatState, NO_STATE, STATE } from '../core/state.ts';
+import { PIN } from '../core/stamp/snapshot.ts';
+import { isStampKey } from '../core/stamp/stamp.ts';
+import { formatState, NO_STATE, STATE } from '../core/stamp/state.ts';
 import type { Assessment } from '../sources/assess.ts';
 import { CANARY_OF, canarySelector, copyName, previewName, RELEASE } from './names.ts';
 import type { Layout } from './routers/router.ts';

@@ -1,5 +1,5 @@
 import { changedKeys } from '../core/json.ts';
-import { shortHash } from '../core/stamp.ts';
+import { shortHash } from '../core/stamp/stamp.ts';
 import { analysisFault, hasPassed, withMeasurement } from './analysis.ts';
 import { loadFor, replicasFor, weightReached } from './sizing.ts';
 import { isClosing, timestamp, type Phase, type Reason, type Release, type Status } from './status.ts';

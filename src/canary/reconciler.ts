@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, errorMessage, list, parseJson, type Json } from '../core/json.ts';
-import { apiVersionOf } from '../core/kinds.ts';
+import { apiVersionOf } from '../core/workload/kinds.ts';
 import { plain } from '../core/text.ts';
 import { hasStatus } from '../kube/client.ts';
 import type { EventRecorder } from '../kube/events.ts';

@@ -1,6 +1,6 @@
-import { covers } from '../core/scope.ts';
-import { EXCLUDE_LABEL } from '../core/settings.ts';
-import type { Workload } from '../core/workload.ts';
+import { covers } from '../core/settings/scope.ts';
+import { EXCLUDE_LABEL } from '../core/settings/settings.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import { summarize, type AuditedWorkload, type AuditReport } from '../report/audit-report.ts';
 import { auditWorkload } from '../report/audit-workload.ts';
 import { snapshotOf } from '../report/evidence.ts';

@@ -1,7 +1,7 @@
 import { CANARIES } from '../canary/names.ts';
 import { parseCanary, type Canary } from '../canary/world.ts';
-import { isApps } from '../core/kinds.ts';
-import type { Workload } from '../core/workload.ts';
+import { isApps } from '../core/workload/kinds.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
 import type { CanaryStatus } from '../report/canary-status.ts';

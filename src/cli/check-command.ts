@@ -1,6 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { isSourceId, sourceKind } from '../core/source-id.ts';
+import { isSourceId, sourceKind } from '../core/source/id.ts';
 import { commaList } from '../core/text.ts';
 import { checkText, skippedText } from '../report/check-text.ts';
 import { checkManifests, type CheckOptions } from '../report/check.ts';

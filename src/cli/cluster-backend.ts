@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import { Registration } from '../admission/registration.ts';
-import type { Pair } from '../admission/x509.ts';
+import type { Pair } from '../admission/certificates/x509.ts';
 import { CanaryController } from '../canary/controller.ts';
 import { Controller } from '../controller/controller.ts';
 import { controllerMetrics } from '../controller/metrics.ts';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
 import { errorMessage } from '../core/json.ts';
-import { checksumKey } from '../core/stamp.ts';
+import { checksumKey } from '../core/stamp/stamp.ts';
 import { fileProvider } from '../sources/file-provider.ts';
 import { fingerprint } from '../sources/manifest-files.ts';
 import { readManifests } from '../sources/manifests.ts';

@@ -2,9 +2,9 @@ import { InvalidArgumentError, Option } from 'commander';
 import type { Address } from '../admission/server.ts';
 import { parseDuration } from '../core/duration.ts';
 import { isObject, text, type Json } from '../core/json.ts';
-import { BUILT_IN_KINDS, type WorkloadKind } from '../core/kinds.ts';
-import { SETTING_PARSERS, type Layer } from '../core/setting-values.ts';
-import { isValidName } from '../core/source-id.ts';
+import { BUILT_IN_KINDS, type WorkloadKind } from '../core/workload/kinds.ts';
+import { SETTING_PARSERS, type Layer } from '../core/settings/values.ts';
+import { isValidName } from '../core/source/id.ts';
 import { commaList } from '../core/text.ts';
 import { UsageError } from './usage-error.ts';
 

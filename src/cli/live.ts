@@ -1,10 +1,10 @@
 /** What the commands that read a live cluster share. Nothing here writes to it. */
 import { Command } from 'commander';
 import { at, errorMessage, list, objects, stringMap, text } from '../core/json.ts';
-import { BUILT_IN_KINDS, type WorkloadKind } from '../core/kinds.ts';
-import type { Scope } from '../core/scope.ts';
-import type { Layer } from '../core/setting-values.ts';
-import type { Keyring } from '../core/stamp.ts';
+import { BUILT_IN_KINDS, type WorkloadKind } from '../core/workload/kinds.ts';
+import type { Scope } from '../core/settings/scope.ts';
+import type { Layer } from '../core/settings/values.ts';
+import type { Keyring } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
 import { hasStatus, KubeClient } from '../kube/client.ts';
 import { Credentials } from '../kube/credentials.ts';

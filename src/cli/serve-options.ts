@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { CertificateFiles } from '../admission/certificate-files.ts';
+import type { CertificateFiles } from '../admission/certificates/files.ts';
 import type { Address } from '../admission/server.ts';
 import type { Limits } from '../controller/controller.ts';
-import type { WorkloadKind } from '../core/kinds.ts';
-import type { Scope } from '../core/scope.ts';
-import type { Layer } from '../core/setting-values.ts';
+import type { WorkloadKind } from '../core/workload/kinds.ts';
+import type { Scope } from '../core/settings/scope.ts';
+import type { Layer } from '../core/settings/values.ts';
 import {
   listOption,
   readAddress,

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { pino } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import { admit } from '../admission/admit.ts';
-import { expiryOf, followCertificateFiles, loadIdentity, type Identity } from '../admission/certificate-files.ts';
+import { expiryOf, followCertificateFiles, loadIdentity, type Identity } from '../admission/certificates/files.ts';
 import { admissionMetrics } from '../admission/metrics.ts';
 import { NO_READS } from '../admission/overload.ts';
 import { createProbeServer } from '../admission/probes.ts';
@@ -81,7 +81,7 @@ export async function serve(options: ServeOptions): Promise<void> {
 async function initialIdentity({ certificates, from, listen }: ServeOptions): Promise<Identity | undefined> {
   if (certificates) return loadIdentity(certificates);
   if (!from) return undefined;
-  const { createAuthority, issueCertificate } = await import('../admission/x509.ts');
+  const { createAuthority, issueCertificate } = await import('../admission/certificates/x509.ts');
   const authority = await createAuthority({ commonName: 'restamp throwaway CA', days: 365 });
   return issueCertificate(authority, {
     hosts: [...new Set([listen.host, 'localhost', '127.0.0.1'])],

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { errorMessage } from '../core/json.ts';
-import type { SourceId } from '../core/source-id.ts';
+import type { SourceId } from '../core/source/id.ts';
 import { hasStatus } from '../kube/client.ts';
 import { workloadLabel } from '../report/finding-entry.ts';
 import { sourceStatusText, workloadStatusText } from '../report/status-text.ts';

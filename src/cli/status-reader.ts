@@ -1,9 +1,9 @@
 import { at, objects, type Json } from '../core/json.ts';
-import { isApps, type WorkloadKind } from '../core/kinds.ts';
+import { isApps, type WorkloadKind } from '../core/workload/kinds.ts';
 import { belongsTo, podSelector } from '../core/pods.ts';
-import { covers } from '../core/scope.ts';
-import type { SourceId } from '../core/source-id.ts';
-import { parseWorkload, type Workload } from '../core/workload.ts';
+import { covers } from '../core/settings/scope.ts';
+import type { SourceId } from '../core/source/id.ts';
+import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import type { CallOptions } from '../kube/client.ts';
 import { discover } from '../kube/discovery.ts';
 import { appsResource, meta, NAMESPACES, pathOf, PODS } from '../kube/resources.ts';

@@ -3,7 +3,7 @@ import { ABORT, CANARIES, PROMOTE } from '../canary/names.ts';
 import { isClosing } from '../canary/status.ts';
 import { parseCanary, promotionOf, type Canary } from '../canary/world.ts';
 import type { StringMap } from '../core/json.ts';
-import { isValidName } from '../core/source-id.ts';
+import { isValidName } from '../core/source/id.ts';
 import { hasStatus } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
 import { safe } from '../report/style.ts';

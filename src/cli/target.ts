@@ -1,5 +1,5 @@
-import type { WorkloadKind } from '../core/kinds.ts';
-import { isValidName, type SourceId, type SourceKind } from '../core/source-id.ts';
+import type { WorkloadKind } from '../core/workload/kinds.ts';
+import { isValidName, type SourceId, type SourceKind } from '../core/source/id.ts';
 import { nearest, quoted } from '../core/text.ts';
 import { UsageError } from './usage-error.ts';
 

@@ -1,10 +1,10 @@
-import type { Finding } from '../core/findings.ts';
-import type { Plan } from '../core/plan.ts';
-import type { SourceId } from '../core/source-id.ts';
-import { shortHash } from '../core/stamp.ts';
+import type { Finding } from '../core/findings/finding.ts';
+import type { Plan } from '../core/plan/plan.ts';
+import type { SourceId } from '../core/source/id.ts';
+import { shortHash } from '../core/stamp/stamp.ts';
 import { enumerate } from '../core/text.ts';
-import type { Dependency } from '../core/tracking.ts';
-import { groupWarnings } from '../core/warnings.ts';
+import type { Dependency } from '../core/plan/dependencies.ts';
+import { groupWarnings } from '../core/findings/warnings.ts';
 import type { Event, EventRecorder } from '../kube/events.ts';
 import { referenceTo, type Stored } from './inventory.ts';
 

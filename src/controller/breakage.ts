@@ -1,6 +1,6 @@
-import type { SourceId } from '../core/source-id.ts';
-import type { Coverage } from '../core/stamp.ts';
-import { currentValues, type Dependency } from '../core/tracking.ts';
+import type { SourceId } from '../core/source/id.ts';
+import type { Coverage } from '../core/stamp/stamp.ts';
+import { currentValues, type Dependency } from '../core/plan/dependencies.ts';
 import type { Assessment } from '../sources/assess.ts';
 
 interface Casualty {

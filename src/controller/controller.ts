@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { errorMessage } from '../core/json.ts';
-import type { WorkloadKind } from '../core/kinds.ts';
-import { covers, watchedNamespaces, type Scope } from '../core/scope.ts';
-import type { Workload } from '../core/workload.ts';
+import type { WorkloadKind } from '../core/workload/kinds.ts';
+import { covers, watchedNamespaces, type Scope } from '../core/settings/scope.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { mirror } from '../kube/mirror.ts';
 import { meta } from '../kube/resources.ts';
@@ -21,7 +21,7 @@ import { Refresher } from './refresher.ts';
 import { Slots } from './slots.ts';
 import { SourceIndex } from './source-index.ts';
 import { Sweeper } from './sweeper.ts';
-import { WorkQueue } from './work-queue.ts';
+import { WorkQueue } from '../kube/work-queue.ts';
 
 export interface Limits {
   readonly maxConcurrentRollouts: number;

@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
 import { errorMessage } from '../core/json.ts';
 import { carries, isCrashLooping } from '../core/pods.ts';
-import { isComplete } from '../core/progress.ts';
-import type { SourceId } from '../core/source-id.ts';
+import { isComplete } from '../core/workload/progress.ts';
+import type { SourceId } from '../core/source/id.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Stored } from './inventory.ts';
 import { livePods } from './live-pods.ts';

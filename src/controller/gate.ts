@@ -1,7 +1,7 @@
 import { number, text } from '../core/json.ts';
-import { HALT_ON_SOURCE } from '../core/source.ts';
-import type { Hold } from '../core/state.ts';
-import { currentValues, type Dependency } from '../core/tracking.ts';
+import { HALT_ON_SOURCE } from '../core/source/reading.ts';
+import type { Hold } from '../core/stamp/state.ts';
+import { currentValues, type Dependency } from '../core/plan/dependencies.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { Breakage } from './breakage.ts';
 import type { Flights } from './flights.ts';

@@ -1,9 +1,9 @@
 import { at, number, type Json } from '../core/json.ts';
-import { apiVersionOf, type WorkloadKind } from '../core/kinds.ts';
+import { apiVersionOf, type WorkloadKind } from '../core/workload/kinds.ts';
 import { podSelector } from '../core/pods.ts';
-import { parseProgress, type Progress } from '../core/progress.ts';
-import { shortHash } from '../core/stamp.ts';
-import { parseWorkload, type Workload } from '../core/workload.ts';
+import { parseProgress, type Progress } from '../core/workload/progress.ts';
+import { shortHash } from '../core/stamp/stamp.ts';
+import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import type { ObjectReference } from '../kube/events.ts';
 import { meta, type Resource } from '../kube/resources.ts';
 

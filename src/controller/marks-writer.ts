@@ -1,14 +1,14 @@
-import type { Marks } from '../core/baseline.ts';
-import { warning, type Finding } from '../core/findings.ts';
+import type { Marks } from '../core/plan/baseline.ts';
+import { warning, type Finding } from '../core/findings/finding.ts';
 import { errorMessage, isEmpty, type Json } from '../core/json.ts';
-import { mergePatchFor } from '../core/patch.ts';
-import { shortHash } from '../core/stamp.ts';
-import { formatState } from '../core/state.ts';
+import { mergePatchFor } from '../core/stamp/patch.ts';
+import { shortHash } from '../core/stamp/stamp.ts';
+import { formatState } from '../core/stamp/state.ts';
 import { plain } from '../core/text.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
 import { templateHash, type Inventory, type Stored } from './inventory.ts';
-import { Turns } from './turns.ts';
+import { RateLimiter } from '../kube/rate-limiter.ts';
 
 /** Each patch wakes the workload's own controller and every GitOps tool that watches it. */
 const ADOPTIONS_PER_SECOND = 20;
@@ -28,8 +28,8 @@ interface Setback {
 export class MarksWriter {
   readonly #client: KubeClient;
   readonly #inventory: Inventory;
-  readonly #adoptions = new Turns(ADOPTIONS_PER_SECOND);
-  readonly #upkeep = new Turns(UPKEEP_PER_SECOND);
+  readonly #adoptions = new RateLimiter(ADOPTIONS_PER_SECOND);
+  readonly #upkeep = new RateLimiter(UPKEEP_PER_SECOND);
   readonly #turns = new Map<string, number>();
   readonly #setbacks = new Map<string, Setback>();
   /** Kept apart, so that writing a hold in between does not end the pause. */

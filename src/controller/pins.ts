@@ -1,18 +1,18 @@
 import type { Logger } from 'pino';
-import { warning, type Finding } from '../core/findings.ts';
+import { warning, type Finding } from '../core/findings/finding.ts';
 import { at, errorMessage, objects, type Json } from '../core/json.ts';
-import { isApps } from '../core/kinds.ts';
-import { plan as makePlan } from '../core/plan.ts';
+import { isApps } from '../core/workload/kinds.ts';
+import { plan as makePlan } from '../core/plan/plan.ts';
 import { carries, isCrashLooping, stampsOfPod } from '../core/pods.ts';
-import { isComplete } from '../core/progress.ts';
-import { PIN, type Unpinnable } from '../core/snapshot.ts';
-import { isSourceId } from '../core/source-id.ts';
-import { isPinned, stampKey } from '../core/stamp.ts';
+import { isComplete } from '../core/workload/progress.ts';
+import { PIN, type Unpinnable } from '../core/stamp/snapshot.ts';
+import { isSourceId } from '../core/source/id.ts';
+import { isPinned, stampKey } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
-import type { Workload } from '../core/workload.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { meta, pathOf, PODS } from '../kube/resources.ts';
-import { pinnedIn, provide, secure } from '../pinning/secure.ts';
+import { pinnedIn, ensureSnapshots, provide } from '../pinning/ensure-snapshots.ts';
 import { MOVED_ON, SnapshotStore } from '../pinning/snapshot-store.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { Provider } from '../sources/provider.ts';
@@ -61,7 +61,7 @@ export class Pins {
   }
 
   /** Makes the snapshots of a rollout that is about to be written. False if the plan cannot stand. */
-  async secure({ key }: Stored, assessment: Assessment): Promise<boolean> {
+  async ensureSnapshots({ key }: Stored, assessment: Assessment): Promise<boolean> {
     const securing = {
       provider: this.#options.provider,
       store: this.#store,
@@ -69,7 +69,7 @@ export class Pins {
       fresh: true,
       deadline: Date.now() + TIMEOUT_MS,
     };
-    const secured = await secure(assessment, securing);
+    const secured = await ensureSnapshots(assessment, securing);
     const unpinnable = secured.input.unpinnable ?? new Map<string, string>();
     if (unpinnable.size === 0) this.#troubles.delete(key);
     if (secured === assessment) return true;
@@ -84,7 +84,7 @@ export class Pins {
   }
 
   /** Rebuilds the template's snapshots if they were deleted, and frees a stuck StatefulSet. Returns when to look again. */
-  async tend(stored: Stored, assessment: Assessment): Promise<number | undefined> {
+  async repairSnapshots(stored: Stored, assessment: Assessment): Promise<number | undefined> {
     const { key, workload } = stored;
     const retryAt = this.#troubles.get(key)?.retryAt;
     const retry = retryAt !== undefined && retryAt > Date.now() ? retryAt : undefined;

@@ -1,9 +1,9 @@
-import { silence } from '../core/diagnose.ts';
+import { silence } from '../core/findings/diagnose.ts';
 import { text } from '../core/json.ts';
-import { plan as makePlan, type Plan } from '../core/plan.ts';
-import { formatState, type Hold } from '../core/state.ts';
+import { plan as makePlan, type Plan } from '../core/plan/plan.ts';
+import { formatState, type Hold } from '../core/stamp/state.ts';
 import { enumerate } from '../core/text.ts';
-import type { Dependency } from '../core/tracking.ts';
+import type { Dependency } from '../core/plan/dependencies.ts';
 import { assess, type Assessment, type Installation } from '../sources/assess.ts';
 import type { Announcer } from './announcer.ts';
 import type { Breakage } from './breakage.ts';
@@ -154,7 +154,7 @@ export class Reconciler {
     if (result === 'outdated') return undefined;
     if (result === 'written') announcer.rebased(stored, plan);
 
-    const tendAt = await pins.tend(stored, assessment);
+    const tendAt = await pins.repairSnapshots(stored, assessment);
     const refusal = writer.refusal(stored.key);
     const own = [...(refusal ? [refusal] : []), ...pins.findings(stored.key)];
     const findings = silence([...plan.findings, ...own], assessment.input.settings);
@@ -171,7 +171,7 @@ export class Reconciler {
 
   async #roll(stored: Stored, { assessment, plan, verdict }: Step): Promise<number | undefined> {
     const { pins, writer, gate, announcer, metrics } = this.#parts;
-    if (plan.pin && !(await pins.secure(stored, { ...assessment, plan }))) return Date.now();
+    if (plan.pin && !(await pins.ensureSnapshots(stored, { ...assessment, plan }))) return Date.now();
     const result = await writer.write(stored, plan, true);
     if (result === 'refused') return Date.now();
     if (result === 'outdated') {

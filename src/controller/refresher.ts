@@ -1,17 +1,17 @@
 import type { Logger } from 'pino';
 import { at, errorMessage, text, type Json } from '../core/json.ts';
-import { isStamping } from '../core/settings.ts';
-import { shortHash } from '../core/stamp.ts';
+import { isStamping } from '../core/settings/settings.ts';
+import { shortHash } from '../core/stamp/stamp.ts';
 import { enumerate } from '../core/text.ts';
-import { currentValues, type Dependency } from '../core/tracking.ts';
+import { currentValues, type Dependency } from '../core/plan/dependencies.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { meta, pathOf, PODS } from '../kube/resources.ts';
 import { pause } from '../kube/retry.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { Stored } from './inventory.ts';
 import { livePods } from './live-pods.ts';
-import { Turns } from './turns.ts';
-import { WorkQueue } from './work-queue.ts';
+import { RateLimiter } from '../kube/rate-limiter.ts';
+import { WorkQueue } from '../kube/work-queue.ts';
 
 /** Any change to a Pod's annotations makes the kubelet rewrite its config volumes at once. */
 const REFRESHED = 'restamp.dev/refreshed';
@@ -39,7 +39,7 @@ export interface RefresherOptions {
 export class Refresher {
   readonly #options: RefresherOptions;
   readonly #queue: WorkQueue;
-  readonly #turns = new Turns(PODS_PER_SECOND);
+  readonly #turns = new RateLimiter(PODS_PER_SECOND);
   readonly #seen = new Map<string, ReadonlyMap<string, string>>();
   readonly #jobs = new Map<string, Job>();
 

@@ -1,6 +1,6 @@
 import type { Json } from '../core/json.ts';
-import type { SourceId, SourceKind } from '../core/source-id.ts';
-import { versionOf, type Reading, type Readings } from '../core/source.ts';
+import type { SourceId, SourceKind } from '../core/source/id.ts';
+import { versionOf, type Reading, type Readings } from '../core/source/reading.ts';
 import { watchName } from '../kube/mirror.ts';
 import { meta, pathOf } from '../kube/resources.ts';
 import { watch, type WatchContext } from '../kube/watch.ts';

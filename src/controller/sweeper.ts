@@ -2,7 +2,7 @@ import { errorMessage } from '../core/json.ts';
 import type { WatchContext } from '../kube/watch.ts';
 import { Collector } from '../pinning/collector.ts';
 import type { Stored } from './inventory.ts';
-import { WorkQueue } from './work-queue.ts';
+import { WorkQueue } from '../kube/work-queue.ts';
 
 export interface SweeperOptions {
   /** The namespaces that are watched; undefined stands for all. */

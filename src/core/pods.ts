@@ -1,6 +1,6 @@
 import { at, changedKeys, list, number, object, objects, stringMap, text, type Json, type StringMap } from './json.ts';
-import { isApps, type WorkloadKind } from './kinds.ts';
-import { isStampKey } from './stamp.ts';
+import { isApps, type WorkloadKind } from './workload/kinds.ts';
+import { isStampKey } from './stamp/stamp.ts';
 
 const OPERATORS: Readonly<Record<string, (key: string, values: string) => string>> = {
   In: (key, values) => `${key} in (${values})`,

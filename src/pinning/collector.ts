@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import { at, errorMessage, object, parseJson, stringMap, text, type Json } from '../core/json.ts';
-import { SNAPSHOT_LABEL, SNAPSHOT_OF, snapshotName, snapshotsNamedBy } from '../core/snapshot.ts';
-import { isSourceId, sourceName } from '../core/source-id.ts';
-import { parseState, STATE } from '../core/state.ts';
-import { findUses } from '../core/uses.ts';
+import { SNAPSHOT_LABEL, SNAPSHOT_OF, snapshotName, snapshotsNamedBy } from '../core/stamp/snapshot.ts';
+import { isSourceId, sourceName } from '../core/source/id.ts';
+import { parseState, STATE } from '../core/stamp/state.ts';
+import { findUses } from '../core/source/uses.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { appsResource, CONFIG_MAPS, meta, pathOf, PODS, SECRETS, type Resource } from '../kube/resources.ts';
 

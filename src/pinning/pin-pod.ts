@@ -1,19 +1,19 @@
 import { at, object, objects, text, type Json } from '../core/json.ts';
-import { BUILT_IN_KINDS, isApps } from '../core/kinds.ts';
+import { BUILT_IN_KINDS, isApps } from '../core/workload/kinds.ts';
 import { stampsOfPod } from '../core/pods.ts';
-import { isStamping } from '../core/settings.ts';
-import { ACCEPT, serves } from '../core/snapshot.ts';
-import { isValidName, sourceName, type SourceId } from '../core/source-id.ts';
-import type { Reading } from '../core/source.ts';
-import { isAbsent, isPinned, stampKey } from '../core/stamp.ts';
+import { isStamping } from '../core/settings/settings.ts';
+import { ACCEPT, serves } from '../core/stamp/snapshot.ts';
+import { isValidName, sourceName, type SourceId } from '../core/source/id.ts';
+import type { Reading } from '../core/source/reading.ts';
+import { isAbsent, isPinned, stampKey } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
-import { findUses, type Use } from '../core/uses.ts';
-import { parseWorkload } from '../core/workload.ts';
+import { findUses, type Use } from '../core/source/uses.ts';
+import { parseWorkload } from '../core/workload/workload.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { builtInResource } from '../kube/discovery.ts';
 import { pathOf } from '../kube/resources.ts';
 import { assess, type Assessment, type Installation } from '../sources/assess.ts';
-import { orderFor } from './secure.ts';
+import { orderFor } from './ensure-snapshots.ts';
 import { snapshotId, verify, whyUnusable, type SnapshotStore } from './snapshot-store.ts';
 
 export interface PodContext extends Installation {

@@ -1,8 +1,15 @@
 import { errorMessage, object, stringMap, type Json } from '../core/json.ts';
-import { holdsKey, parseRecipe, SNAPSHOT_LABEL, SNAPSHOT_OF, snapshotName, type Recipe } from '../core/snapshot.ts';
-import { sourceKind, sourceName, type SourceId } from '../core/source-id.ts';
-import { digestSource, type Content, type Reading } from '../core/source.ts';
-import { keyIdOf, stampValue, type Keyring } from '../core/stamp.ts';
+import {
+  holdsKey,
+  parseRecipe,
+  SNAPSHOT_LABEL,
+  SNAPSHOT_OF,
+  snapshotName,
+  type Recipe,
+} from '../core/stamp/snapshot.ts';
+import { sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
+import { digestSource, type Content, type Reading } from '../core/source/reading.ts';
+import { keyIdOf, stampValue, type Keyring } from '../core/stamp/stamp.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
 import { causeOf, SOURCE_RESOURCES } from '../sources/cluster-sources.ts';

@@ -1,7 +1,7 @@
 /** What an audit found, as plain data. This is also its JSON output, and what the page's script reads. */
-import type { Mode } from '../core/setting-values.ts';
-import type { SourceId } from '../core/source-id.ts';
-import type { Use } from '../core/uses.ts';
+import type { Mode } from '../core/settings/values.ts';
+import type { SourceId } from '../core/source/id.ts';
+import type { Use } from '../core/source/uses.ts';
 import type { FindingEntry, WorkloadName } from './finding-entry.ts';
 
 export type AuditFinding = Omit<FindingEntry, 'workload'>;

@@ -1,9 +1,9 @@
 /** One workload's entry in an audit. Pure. */
-import { note, type Finding } from '../core/findings.ts';
-import { heldFindings } from '../core/held-findings.ts';
-import { withNotes } from '../core/notes.ts';
-import { isStamping } from '../core/settings.ts';
-import type { Dependency } from '../core/tracking.ts';
+import { note, type Finding } from '../core/findings/finding.ts';
+import { heldFindings } from '../core/findings/held.ts';
+import { withNotes } from '../core/findings/notes.ts';
+import { isStamping } from '../core/settings/settings.ts';
+import type { Dependency } from '../core/plan/dependencies.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { AuditedWorkload, AuditFinding, Feed, OnChange, OptOut } from './audit-report.ts';
 import { findingEntry } from './finding-entry.ts';

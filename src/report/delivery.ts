@@ -1,10 +1,10 @@
 /** How a source reaches a workload's containers, and what Restamp does when it changes. */
-import { guardOf } from '../core/canary-hold.ts';
-import { isStamping } from '../core/settings.ts';
-import type { SourceId } from '../core/source-id.ts';
-import { isPinned, stampKey, type Coverage } from '../core/stamp.ts';
-import type { Dependency } from '../core/tracking.ts';
-import type { Use } from '../core/uses.ts';
+import { guardOf } from '../core/stamp/canary-hold.ts';
+import { isStamping } from '../core/settings/settings.ts';
+import type { SourceId } from '../core/source/id.ts';
+import { isPinned, stampKey, type Coverage } from '../core/stamp/stamp.ts';
+import type { Dependency } from '../core/plan/dependencies.ts';
+import type { Use } from '../core/source/uses.ts';
 import type { Assessment } from '../sources/assess.ts';
 
 export type OnChange = 'rolls' | 'held' | 'rolls-on-apply' | 'refreshes' | 'next-run' | 'nothing';

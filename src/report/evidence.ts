@@ -1,13 +1,13 @@
 /** What stamps, snapshots and times prove about one source in one pod. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Plan } from '../core/plan.ts';
-import { snapshotName } from '../core/snapshot.ts';
-import { sourceKind, type SourceId } from '../core/source-id.ts';
-import type { Content, Readings } from '../core/source.ts';
-import { comparable, isAbsent, isPinned, stampKey, type Coverage } from '../core/stamp.ts';
-import { union, type Dependency } from '../core/tracking.ts';
-import { isEnv, type Use } from '../core/uses.ts';
-import type { Workload } from '../core/workload.ts';
+import type { Plan } from '../core/plan/plan.ts';
+import { snapshotName } from '../core/stamp/snapshot.ts';
+import { sourceKind, type SourceId } from '../core/source/id.ts';
+import type { Content, Readings } from '../core/source/reading.ts';
+import { comparable, isAbsent, isPinned, stampKey, type Coverage } from '../core/stamp/stamp.ts';
+import { union, type Dependency } from '../core/plan/dependencies.ts';
+import { isEnv, type Use } from '../core/source/uses.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import type { ContainerFacts, PodFacts } from './pod-facts.ts';
 
 export type Freshness = 'current' | 'stale' | 'unknown';

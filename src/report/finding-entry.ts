@@ -1,6 +1,6 @@
-import type { Finding, FindingCode, Level } from '../core/findings.ts';
-import type { SourceId } from '../core/source-id.ts';
-import type { Workload } from '../core/workload.ts';
+import type { Finding, FindingCode, Level } from '../core/findings/finding.ts';
+import type { SourceId } from '../core/source/id.ts';
+import type { Workload } from '../core/workload/workload.ts';
 
 export interface WorkloadName {
   readonly kind: string;

@@ -1,11 +1,11 @@
 /** Whether a workload and its pods run the config that the sources hold now. Pure. */
 import type { Json } from '../core/json.ts';
-import type { Plan } from '../core/plan.ts';
-import type { SourceId } from '../core/source-id.ts';
-import type { Readings } from '../core/source.ts';
-import { ACCEPTED } from '../core/state.ts';
-import type { Dependency } from '../core/tracking.ts';
-import type { Workload } from '../core/workload.ts';
+import type { Plan } from '../core/plan/plan.ts';
+import type { SourceId } from '../core/source/id.ts';
+import type { Readings } from '../core/source/reading.ts';
+import { ACCEPTED } from '../core/stamp/state.ts';
+import type { Dependency } from '../core/plan/dependencies.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import { judgeSource, worst, type Verdict } from './evidence.ts';
 import { podFacts } from './pod-facts.ts';
 

@@ -1,15 +1,15 @@
 /** Why pods are not on current config, and what to do about it. */
-import { guardOf } from '../core/canary-hold.ts';
-import { heldFindings } from '../core/held-findings.ts';
+import { guardOf } from '../core/stamp/canary-hold.ts';
+import { heldFindings } from '../core/findings/held.ts';
 import { text } from '../core/json.ts';
-import { isApps } from '../core/kinds.ts';
-import { isUnread } from '../core/obstacles.ts';
-import { isComplete, type Progress } from '../core/progress.ts';
-import { isStamping } from '../core/settings.ts';
-import { ACCEPT } from '../core/snapshot.ts';
-import { isSourceId } from '../core/source-id.ts';
-import { HALT_ON_SOURCE } from '../core/source.ts';
-import type { Hold } from '../core/state.ts';
+import { isApps } from '../core/workload/kinds.ts';
+import { isUnread } from '../core/plan/obstacles.ts';
+import { isComplete, type Progress } from '../core/workload/progress.ts';
+import { isStamping } from '../core/settings/settings.ts';
+import { ACCEPT } from '../core/stamp/snapshot.ts';
+import { isSourceId } from '../core/source/id.ts';
+import { HALT_ON_SOURCE } from '../core/source/reading.ts';
+import type { Hold } from '../core/stamp/state.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { CanaryStatus } from './canary-status.ts';
 import { workloadLabel } from './finding-entry.ts';

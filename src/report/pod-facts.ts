@@ -1,6 +1,6 @@
 import { at, number, object, objects, text, type Json, type StringMap } from '../core/json.ts';
 import { containerStatuses, stampsOfPod } from '../core/pods.ts';
-import { findUses, type Use } from '../core/uses.ts';
+import { findUses, type Use } from '../core/source/uses.ts';
 import { meta } from '../kube/resources.ts';
 
 export interface ContainerFacts {

@@ -1,7 +1,7 @@
 /** Tells apart the four things that people call a restart. */
 import { at, number, objects, text, type Json } from '../core/json.ts';
-import { isApps } from '../core/kinds.ts';
-import type { Workload } from '../core/workload.ts';
+import { isApps } from '../core/workload/kinds.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import { meta } from '../kube/resources.ts';
 import { podFacts, timeOf } from './pod-facts.ts';
 

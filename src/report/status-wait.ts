@@ -1,4 +1,4 @@
-import { isUnread } from '../core/obstacles.ts';
+import { isUnread } from '../core/plan/obstacles.ts';
 import { rejectedSources } from './freshness.ts';
 import { podFacts } from './pod-facts.ts';
 import type { Observation, WorkloadStatus } from './status.ts';

@@ -1,11 +1,11 @@
 /** What `restamp status` reports. The JSON output is this model as it is. */
 import type { Json } from '../core/json.ts';
-import { withNotes } from '../core/notes.ts';
-import { isUnread } from '../core/obstacles.ts';
-import { parseProgress, type Progress } from '../core/progress.ts';
-import type { SourceId } from '../core/source-id.ts';
-import type { Readings } from '../core/source.ts';
-import type { Workload } from '../core/workload.ts';
+import { withNotes } from '../core/findings/notes.ts';
+import { isUnread } from '../core/plan/obstacles.ts';
+import { parseProgress, type Progress } from '../core/workload/progress.ts';
+import type { SourceId } from '../core/source/id.ts';
+import type { Readings } from '../core/source/reading.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { CanaryStatus } from './canary-status.ts';
 import { deliveryOf, type Delivery } from './delivery.ts';

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { plan, type Plan, type PlanInput } from '../core/plan.ts';
-import type { Layer } from '../core/setting-values.ts';
-import type { SourceId } from '../core/source-id.ts';
-import { resolveSettings, withMatches, type Settings, type Surroundings } from '../core/settings.ts';
-import { sourcesToRead } from '../core/tracking.ts';
-import type { Workload } from '../core/workload.ts';
-import type { Write } from '../core/write.ts';
+import { plan, type Plan, type PlanInput } from '../core/plan/plan.ts';
+import type { Layer } from '../core/settings/values.ts';
+import type { SourceId } from '../core/source/id.ts';
+import { resolveSettings, withMatches, type Settings, type Surroundings } from '../core/settings/settings.ts';
+import { sourcesToRead } from '../core/plan/dependencies.ts';
+import type { Workload } from '../core/workload/workload.ts';
+import type { Write } from '../core/plan/write.ts';
 import type { Provider, ReadOptions } from './provider.ts';
 
 /** What is the same for every workload. */

@@ -1,15 +1,15 @@
 /** Reads a namespace or a cluster with one paged list per kind, however many workloads it holds. */
 import { at, errorMessage, object, objects, type Json } from '../core/json.ts';
-import type { WorkloadKind } from '../core/kinds.ts';
-import { matchesAny, type Pattern } from '../core/peers.ts';
-import type { Layer } from '../core/setting-values.ts';
-import { resolveSettings } from '../core/settings.ts';
-import { sourceKind, sourceName, type SourceId, type SourceKind } from '../core/source-id.ts';
-import { digestSource, MISSING, type Content, type Reading } from '../core/source.ts';
-import type { Keyring } from '../core/stamp.ts';
-import { sourcesToRead } from '../core/tracking.ts';
-import { findUses } from '../core/uses.ts';
-import { parseWorkload, type Workload } from '../core/workload.ts';
+import type { WorkloadKind } from '../core/workload/kinds.ts';
+import { matchesAny, type Pattern } from '../core/settings/peers.ts';
+import type { Layer } from '../core/settings/values.ts';
+import { resolveSettings } from '../core/settings/settings.ts';
+import { sourceKind, sourceName, type SourceId, type SourceKind } from '../core/source/id.ts';
+import { digestSource, MISSING, type Content, type Reading } from '../core/source/reading.ts';
+import type { Keyring } from '../core/stamp/stamp.ts';
+import { sourcesToRead } from '../core/plan/dependencies.ts';
+import { findUses } from '../core/source/uses.ts';
+import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import { hasStatus, type CallOptions, type KubeClient } from '../kube/client.ts';
 import { discover } from '../kube/discovery.ts';
 import { meta, NAMESPACES, pathOf, PODS, type Resource } from '../kube/resources.ts';

@@ -1,6 +1,6 @@
 import { errorMessage } from '../core/json.ts';
-import { isValidName, sourceKind, sourceName, type SourceId, type SourceKind } from '../core/source-id.ts';
-import { digestSource, MISSING, versionOf, type Content, type Reading, type Readings } from '../core/source.ts';
+import { isValidName, sourceKind, sourceName, type SourceId, type SourceKind } from '../core/source/id.ts';
+import { digestSource, MISSING, versionOf, type Content, type Reading, type Readings } from '../core/source/reading.ts';
 import { ApiError, type KubeClient } from '../kube/client.ts';
 import { CONFIG_MAPS, meta, pathOf, SECRETS, type Resource } from '../kube/resources.ts';
 import { until } from './deadline.ts';

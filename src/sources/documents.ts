@@ -96,7 +96,7 @@ function* boundedTokens(content: string, start: number): Generator<CST.Token> {
   yield* parser.end();
 }
 
-/** Turns the nodes of one document into values. Unlike the library's `toJS`, it remembers where each field was. */
+/** RateLimiter the nodes of one document into values. Unlike the library's `toJS`, it remembers where each field was. */
 class ValueBuilder {
   readonly offsets = new Map<unknown, Map<string | number, number>>();
   readonly #anchors = new Map<string, { value: unknown; size: number }>();

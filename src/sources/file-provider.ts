@@ -1,6 +1,6 @@
-import type { SourceKind } from '../core/source-id.ts';
-import { digestSource, MISSING, type Content } from '../core/source.ts';
-import type { Keyring } from '../core/stamp.ts';
+import type { SourceKind } from '../core/source/id.ts';
+import { digestSource, MISSING, type Content } from '../core/source/reading.ts';
+import type { Keyring } from '../core/stamp/stamp.ts';
 import { meta } from '../kube/resources.ts';
 import type { Manifest } from './manifests.ts';
 import { namespaceInfo } from './namespaces.ts';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
-import { checksumKey, type ChecksumKey, type Keyring } from '../core/stamp.ts';
+import { checksumKey, type ChecksumKey, type Keyring } from '../core/stamp/stamp.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { SharedSecret } from '../kube/shared-secret.ts';
 import type { WatchContext } from '../kube/watch.ts';

@@ -1,8 +1,8 @@
 import { LineCounter } from 'yaml';
 import { at, isObject, list, object, text, type FieldPath, type Json } from '../core/json.ts';
-import { apiVersionOf, BUILT_IN_KINDS } from '../core/kinds.ts';
+import { apiVersionOf, BUILT_IN_KINDS } from '../core/workload/kinds.ts';
 import { quoted } from '../core/text.ts';
-import { isSettingKey } from '../core/workload.ts';
+import { isSettingKey } from '../core/workload/workload.ts';
 import { meta } from '../kube/resources.ts';
 import { parseDocuments, SyntaxFault, UNRENDERED, type ParsedDocument } from './documents.ts';
 import { ManifestError, readFiles } from './manifest-files.ts';

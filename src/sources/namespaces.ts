@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { at, errorMessage, stringMap, type Json } from '../core/json.ts';
-import { EXCLUDE_LABEL, SETTING_PREFIX } from '../core/settings.ts';
+import { EXCLUDE_LABEL, SETTING_PREFIX } from '../core/settings/settings.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { meta, NAMESPACES, pathOf } from '../kube/resources.ts';
 import { pause } from '../kube/retry.ts';

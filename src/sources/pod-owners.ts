@@ -1,6 +1,6 @@
 import { at, object, objects, text, type Json } from '../core/json.ts';
 import { belongsTo, isLive } from '../core/pods.ts';
-import type { Workload } from '../core/workload.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import { meta } from '../kube/resources.ts';
 
 /** What is sure to be left of a Deployment's name in its ReplicaSet's: 253, less a dash and a hash of up to 10. */

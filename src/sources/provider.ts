@@ -1,7 +1,7 @@
 import type { StringMap } from '../core/json.ts';
-import type { SourceId, SourceKind } from '../core/source-id.ts';
-import type { Readings } from '../core/source.ts';
-import type { Keyring } from '../core/stamp.ts';
+import type { SourceId, SourceKind } from '../core/source/id.ts';
+import type { Readings } from '../core/source/reading.ts';
+import type { Keyring } from '../core/stamp/stamp.ts';
 
 export interface NamespaceInfo {
   readonly annotations: StringMap;

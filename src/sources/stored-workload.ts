@@ -1,6 +1,6 @@
 /** Plans a stored workload for a user who may see less than the server does. */
-import { isSourceId, type SourceId } from '../core/source-id.ts';
-import type { Workload } from '../core/workload.ts';
+import { isSourceId, type SourceId } from '../core/source/id.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import { assess, type Assessment, type Installation } from './assess.ts';
 import type { ReadOptions } from './provider.ts';
 

@@ -1,5 +1,5 @@
 import { at, objects, text } from '../core/json.ts';
-import { versionOf } from '../core/source.ts';
+import { versionOf } from '../core/source/reading.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { meta, pathOf, type Resource } from '../kube/resources.ts';
 import { until } from './deadline.ts';

@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { judge, measurementDueAt } from '../../src/canary/analysis.ts';
 import { measure } from '../../src/canary/prometheus.ts';
 import { parseSpec } from '../../src/canary/spec.ts';
-import { DEADLINE, move, NOW, pods } from './builders.ts';
+import { DEADLINE, move, NOW, pods } from '../support/canary.ts';
 
 const analysis = { query: 'rate(errors{app="a&b"}[1m]) + 0', min: 0, max: 1 };
 const SPEC = parseSpec({ spec: { analysis } });

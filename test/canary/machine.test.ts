@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { CONFIG, DEADLINE, due, move, NOW, pods, ROUTE, routed } from './builders.ts';
+import { CONFIG, DEADLINE, due, move, NOW, pods, ROUTE, routed } from '../support/canary.ts';
 
 const PROBLEM = { reason: 'RouteNotFound', message: 'there is no HTTPRoute route' };
 const NONE = { type: 'none' };

@@ -2,8 +2,8 @@ import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { Flights } from '../../src/controller/flights.ts';
 import { Inventory, workloadKey } from '../../src/controller/inventory.ts';
 import { Slots } from '../../src/controller/slots.ts';
-import { DEPLOYMENT } from '../../src/core/kinds.ts';
-import { APP, APP_STAMP, withState, workload } from '../core/builders.ts';
+import { DEPLOYMENT } from '../../src/core/workload/kinds.ts';
+import { APP, APP_STAMP, withState, workload } from '../support/builders.ts';
 
 const DEADLINE_MS = 600_000;
 const LATE = 'the rollout missed its deadline';

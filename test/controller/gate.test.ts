@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { Gate } from '../../src/controller/gate.ts';
 import { Slots } from '../../src/controller/slots.ts';
-import { DEPLOYMENT } from '../../src/core/kinds.ts';
-import { digestSource } from '../../src/core/source.ts';
-import { parseWorkload } from '../../src/core/workload.ts';
+import { DEPLOYMENT } from '../../src/core/workload/kinds.ts';
+import { digestSource } from '../../src/core/source/reading.ts';
+import { parseWorkload } from '../../src/core/workload/workload.ts';
 import { assess } from '../../src/sources/assess.ts';
-import { APP, configMap, decide, workload } from '../core/builders.ts';
+import { APP, configMap, decide, workload } from '../support/builders.ts';
 
 const HOUR = 3_600_000;
 

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { DEPLOYMENT } from '../../src/core/kinds.ts';
-import { MODES, SETTING_PARSERS, WORKLOAD_PARSERS } from '../../src/core/setting-values.ts';
-import { resolveSettings, withMatches } from '../../src/core/settings.ts';
-import { formatState, parseState } from '../../src/core/state.ts';
-import { formatWarnings } from '../../src/core/warnings.ts';
-import { parseWorkload } from '../../src/core/workload.ts';
-import { workload } from '../core/builders.ts';
+import { DEPLOYMENT } from '../../src/core/workload/kinds.ts';
+import { MODES, SETTING_PARSERS, WORKLOAD_PARSERS } from '../../src/core/settings/values.ts';
+import { resolveSettings, withMatches } from '../../src/core/settings/settings.ts';
+import { formatState, parseState } from '../../src/core/stamp/state.ts';
+import { formatWarnings } from '../../src/core/findings/warnings.ts';
+import { parseWorkload } from '../../src/core/workload/workload.ts';
+import { workload } from '../support/builders.ts';
 import { anyState, anyText, budget, soupOf } from './arbitraries.ts';
 
 const KEYS = [

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { env, envFrom, volume, workload } from '../core/builders.ts';
+import { env, envFrom, volume, workload } from '../support/builders.ts';
 
 /** A fixed seed keeps `npm test` repeatable. `RESTAMP_FUZZ_SCALE` multiplies the cases, for a deeper search. */
 export function budget(cases: number) {

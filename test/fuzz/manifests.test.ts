@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { BUILT_IN_KINDS } from '../../src/core/kinds.ts';
+import { BUILT_IN_KINDS } from '../../src/core/workload/kinds.ts';
 import { checkManifests } from '../../src/report/check.ts';
 import { ManifestError } from '../../src/sources/manifest-files.ts';
 import { readManifests } from '../../src/sources/manifests.ts';
-import { scratch } from '../serve/support/scratch.ts';
+import { scratch } from '../support/serve/scratch.ts';
 import { budget, damaged, SECRET_VALUE, soundWorkload, soupOf, SOURCES } from './arbitraries.ts';
 
 const OPTIONS = { selects: () => true, acceptsAbsent: () => false, kinds: BUILT_IN_KINDS, settings: {} };

@@ -6,7 +6,7 @@ import jsonPatch from 'fast-json-patch';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { scratchFolder } from '../../scripts/control-plane/processes.ts';
 import { BUILT_PROGRAM, serve } from '../../scripts/serve.ts';
-import { post, reviewOf } from '../serve/support/program.ts';
+import { post, reviewOf } from '../support/serve/program.ts';
 import { anyText, budget, damaged, SECRET_VALUE, soundWorkload, SOURCES } from './arbitraries.ts';
 
 const agent = new Agent({ keepAlive: true });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { KubeClient } from '../../src/kube/client.ts';
 import { Credentials } from '../../src/kube/credentials.ts';
-import { answer, refuse, startApiServer } from '../serve/support/api-server.ts';
+import { answer, refuse, startApiServer } from '../support/serve/api-server.ts';
 
 const PATH = '/api/v1/namespaces/default/configmaps/app';
 

@@ -3,8 +3,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { KubeClient } from '../../src/kube/client.ts';
 import { Credentials } from '../../src/kube/credentials.ts';
 import { SharedSecret } from '../../src/kube/shared-secret.ts';
-import { startApiServer } from '../serve/support/api-server.ts';
-import { PATIENTLY } from '../serve/support/program.ts';
+import { startApiServer } from '../support/serve/api-server.ts';
+import { PATIENTLY } from '../support/serve/program.ts';
 
 test('refreshes that wait for a slow one share the next read', async () => {
   const api = await startApiServer();

@@ -5,7 +5,7 @@ import { Credentials } from '../../src/kube/credentials.ts';
 import { meta } from '../../src/kube/resources.ts';
 import { retryDelay } from '../../src/kube/retry.ts';
 import { watch } from '../../src/kube/watch.ts';
-import { refuse, startApiServer, type Call } from '../serve/support/api-server.ts';
+import { refuse, startApiServer, type Call } from '../support/serve/api-server.ts';
 
 const event = (type: string, resourceVersion: string, name = 'app') =>
   `${JSON.stringify({ type, object: { metadata: { name, resourceVersion } } })}\n`;

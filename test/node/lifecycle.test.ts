@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { expect } from 'vitest';
 import { IMAGES } from '../../scripts/node/images.ts';
-import { createAuthority, issueCertificate } from '../../src/admission/x509.ts';
+import { createAuthority, issueCertificate } from '../../src/admission/certificates/x509.ts';
 import { KEY_SECRET } from '../../src/sources/key-store.ts';
 import { admin } from '../cluster/support/api.ts';
 import { configMap, envKey, resource, secret, volume } from '../cluster/support/builders.ts';

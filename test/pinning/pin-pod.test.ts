@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { SNAPSHOT_OF, snapshotName } from '../../src/core/snapshot.ts';
-import { digestSource, MISSING } from '../../src/core/source.ts';
+import { SNAPSHOT_OF, snapshotName } from '../../src/core/stamp/snapshot.ts';
+import { digestSource, MISSING } from '../../src/core/source/reading.ts';
 import { pinPod } from '../../src/pinning/pin-pod.ts';
 import {
   APP,
@@ -13,7 +13,7 @@ import {
   settings,
   UNREADABLE,
   workload,
-} from '../core/builders.ts';
+} from '../support/builders.ts';
 
 const first = decide(workload([envFrom(APP)], { kind: 'StatefulSet', set: { pin: 'all' } }));
 const second = decide(first.stored, config('2'), { reconcile: {} });

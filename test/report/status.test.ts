@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
 import { parseTarget } from '../../src/cli/target.ts';
-import { BUILT_IN_KINDS } from '../../src/core/kinds.ts';
-import { snapshotName } from '../../src/core/snapshot.ts';
+import { BUILT_IN_KINDS } from '../../src/core/workload/kinds.ts';
+import { snapshotName } from '../../src/core/stamp/snapshot.ts';
 import { shellWord } from '../../src/report/next-steps.ts';
 import { workloadStatusText } from '../../src/report/status-text.ts';
 import { remembering } from '../../src/report/status-wait.ts';
@@ -20,8 +20,8 @@ import {
   volume,
   withState,
   workload,
-} from '../core/builders.ts';
-import { podOf, statusOf, time, written } from './status-builders.ts';
+} from '../support/builders.ts';
+import { podOf, statusOf, time, written } from '../support/status.ts';
 
 const deployed = (uses, options?) => decide(workload(uses, options), config()).stored;
 const SAME = written(config(), 50);

@@ -18,7 +18,7 @@ test('imports that point towards core and kube pass', async () => {
   const result = await check({
     'core/a.ts': "import { createHash } from 'node:crypto';\nimport { b } from './b.ts';",
     'kube/a.ts': "import 'node:https';\nimport { isObject } from '../core/json.ts';",
-    'canary/routers/a.ts': "import { queue } from '../../controller/work-queue.ts';",
+    'canary/routers/a.ts': "import { parse } from '../../admission/review.ts';",
   });
   expect(result).toMatchObject({ status: 0, stderr: '' });
 });

@@ -2,7 +2,7 @@ import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readManifests } from '../../src/sources/manifests.ts';
-import { scratch } from '../serve/support/scratch.ts';
+import { scratch } from '../support/serve/scratch.ts';
 
 const OBJECT = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'app' }, data: { a: 'café\n' } };
 const HEAD = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: app\ndata:\n';

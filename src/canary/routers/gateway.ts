@@ -1,5 +1,5 @@
 import { at, number, objects, text, type Json } from '../../core/json.ts';
-import { isValidName } from '../../core/source-id.ts';
+import { isValidName } from '../../core/source/id.ts';
 import { meta, SERVICES } from '../../kube/resources.ts';
 import type { Reason } from '../status.ts';
 import { keptApart } from './apart.ts';

@@ -1,5 +1,5 @@
 import { at, objects, stringMap, text, type Json, type StringMap } from '../../core/json.ts';
-import { isValidName } from '../../core/source-id.ts';
+import { isValidName } from '../../core/source/id.ts';
 import { quoted } from '../../core/text.ts';
 import { meta, SERVICES, type Resource } from '../../kube/resources.ts';
 import type { Reason } from '../status.ts';

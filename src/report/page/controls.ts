@@ -1,4 +1,4 @@
-import { FINDING_CODES } from '../../core/findings.ts';
+import { FINDING_CODES } from '../../core/findings/finding.ts';
 import type { AuditReport } from '../audit-report.ts';
 import { button, element } from './dom.ts';
 import { NO_FILTERS, SHOW_CHOICES, type Filters } from './filters.ts';

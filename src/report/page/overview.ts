@@ -1,4 +1,4 @@
-import { FINDING_CODES } from '../../core/findings.ts';
+import { FINDING_CODES } from '../../core/findings/finding.ts';
 import { weightOf, type AuditReport } from '../audit-report.ts';
 import { button, element } from './dom.ts';
 import type { Reach } from './reach.ts';

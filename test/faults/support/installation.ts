@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { createAuthority, issueCertificate } from '../../../src/admission/x509.ts';
+import { createAuthority, issueCertificate } from '../../../src/admission/certificates/x509.ts';
 import { Access } from '../../cluster/support/access.ts';
 import { admin, cluster } from '../../cluster/support/api.ts';
 import { base64 } from '../../cluster/support/builders.ts';

@@ -1,0 +1,69 @@
+import type { FieldPath } from '../json.ts';
+import type { SourceId } from '../source/id.ts';
+
+export type Level = 'warning' | 'note';
+
+/** Every finding code, gravest first. Codes are stable. */
+export const FINDING_CODES = [
+  'missing-source',
+  'missing-key',
+  'subpath-no-such-key',
+  'unchecked',
+  'cannot-pin',
+  'cannot-adopt',
+  'undo-keeps-config',
+  'config-held',
+  'pin-changed',
+  'bad-setting',
+  'no-auto-rollout',
+  'rollout-downtime',
+  'frozen-env',
+  'subpath-mount',
+  'immutable-source',
+  'unmounted-volume',
+  'shadowed-env',
+  'config-after-workload',
+  'file-needs-reload',
+] as const;
+
+export type FindingCode = (typeof FINDING_CODES)[number];
+
+export interface Finding {
+  readonly code: FindingCode;
+  readonly level: Level;
+  /** What the finding is about. It may hold users' text; pass it through `plain` before showing it. */
+  readonly subject: string;
+  readonly problem: string;
+  readonly fix: string;
+  readonly source?: SourceId | undefined;
+  readonly container?: string | undefined;
+  /** The field of the workload that it points at. */
+  readonly path?: FieldPath | undefined;
+  /** Why it is left out of warnings. The audit log and reports still list it. */
+  readonly silenced?: 'suppressed' | 'disabled' | undefined;
+}
+
+type Details = Omit<Finding, 'code' | 'level'>;
+
+export function warning(code: FindingCode, details: Details): Finding {
+  return { code, level: 'warning', ...details };
+}
+
+export function note(code: FindingCode, details: Details): Finding {
+  return { code, level: 'note', ...details };
+}
+
+export function isFindingCode(value: string): value is FindingCode {
+  return FINDING_CODES.some((code) => code === value);
+}
+
+/** Gravest first, each once. */
+export function ranked(findings: readonly Finding[]): Finding[] {
+  const seen = new Set<string>();
+  return findings
+    .filter(({ code, subject, problem, container }) => {
+      const identity = [code, subject, problem, container].join('\0');
+      return !seen.has(identity) && seen.add(identity);
+    })
+    .sort((a, b) => FINDING_CODES.indexOf(a.code) - FINDING_CODES.indexOf(b.code));
+}

@@ -1,0 +1,72 @@
+import { silence } from './diagnose.ts';
+import { note, type Finding } from './finding.ts';
+import type { Plan } from '../plan/plan.ts';
+import type { Settings } from '../settings/settings.ts';
+import { quoted } from '../text.ts';
+import type { Dependency } from '../plan/dependencies.ts';
+import { about, howToRoll } from './uses.ts';
+import { isEnv, type Use } from '../source/uses.ts';
+import type { Workload } from '../workload/workload.ts';
+
+/** A plan's findings together with the notes, which only reports show. */
+export function withNotes(workload: Workload, settings: Settings, { findings, dependencies }: Plan): Finding[] {
+  const lasting = workload.kind.runsToCompletion ? [] : dependencies;
+  return silence(
+    [
+      ...findings,
+      ...lasting.flatMap(immutableSource),
+      ...lasting.flatMap((dependency) => filesNeedingReload(dependency, settings)),
+      ...unmountedVolumes(workload),
+      ...shadowedVariables(workload, dependencies),
+    ],
+    settings,
+  );
+}
+
+function isImmutable({ reading }: Dependency): boolean {
+  return reading?.status === 'present' && reading.immutable;
+}
+
+function immutableSource(dependency: Dependency): Finding[] {
+  if (!isImmutable(dependency)) return [];
+  const { source, uses } = dependency;
+  const advice = { problem: 'is immutable', fix: 'to change it, recreate it or use a new name' };
+  return [note('immutable-source', { subject: source, source, path: uses[0]?.path, ...advice })];
+}
+
+function filesNeedingReload(dependency: Dependency, settings: Settings): Finding[] {
+  const rolled = !dependency.refreshes && howToRoll(settings, dependency) === undefined;
+  if (rolled || isImmutable(dependency) || dependency.untracked === 'cluster-managed') return [];
+  const advice = { problem: 'its files change in place with no restart', fix: 'make sure that the app re-reads them' };
+  return dependency.uses
+    .filter((use) => use.via === 'directory')
+    .map((use) => note('file-needs-reload', { ...about(use), ...advice }));
+}
+
+function unmountedVolumes({ unmounted }: Workload): Finding[] {
+  const advice = { problem: 'no container mounts its volume, so it is not tracked', fix: 'mount or remove the volume' };
+  return unmounted.map(({ source, path }) => note('unmounted-volume', { subject: source, source, path, ...advice }));
+}
+
+function shadowedVariables({ uses, variables }: Workload, dependencies: readonly Dependency[]): Finding[] {
+  const readings = new Map(dependencies.map(({ source, reading }) => [source, reading]));
+  const namesFrom = (use: Use): string[] => {
+    const reading = readings.get(use.source);
+    return reading?.status === 'present' ? [...reading.digests.keys()].map((key) => use.target + key) : [];
+  };
+  const advice = { problem: 'a later definition overrides it', fix: 'remove one of the two' };
+  return [...variables].flatMap(([container, explicit]) => {
+    const own = uses.filter((use) => use.container === container && isEnv(use));
+    const later = new Set(explicit);
+    const fromSources = own
+      .filter((use) => use.via === 'envFrom')
+      .reverse()
+      .flatMap((use) => namesFrom(use).flatMap((name) => (later.has(name) || !later.add(name) ? [{ use, name }] : [])));
+    const repeated = own
+      .filter((use) => use.via === 'env' && explicit.lastIndexOf(use.target) !== use.path.at(-4))
+      .map((use) => ({ use, name: use.target }));
+    return [...fromSources, ...repeated].map(({ use, name }) =>
+      note('shadowed-env', { ...about(use), ...advice, subject: `${use.source} variable ${quoted(name)}` }),
+    );
+  });
+}

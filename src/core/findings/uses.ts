@@ -1,0 +1,123 @@
+import { warning, type Finding } from './finding.ts';
+import { isStamping, type Settings } from '../settings/settings.ts';
+import type { SourceId } from '../source/id.ts';
+import { HALT_ON_SOURCE, IGNORE_ON_SOURCE } from '../source/reading.ts';
+import { plain, quoted } from '../text.ts';
+import type { Dependency } from '../plan/dependencies.ts';
+import { isEnv, type Use } from '../source/uses.ts';
+import type { Workload } from '../workload/workload.ts';
+
+export function about({ source, container, path }: Use): Pick<Finding, 'subject' | 'source' | 'container' | 'path'> {
+  return { subject: source, source, container, path };
+}
+
+/** Whether each source is there and sound. These apply to Jobs too. */
+export function availabilityFindings(workload: Workload, dependencies: readonly Dependency[]): Finding[] {
+  return [
+    ...dependencies.flatMap((dependency) => [
+      ...missingFindings(dependency),
+      ...uncheckedFindings(dependency),
+      ...sourceSettingFindings(dependency),
+    ]),
+    ...emptySubPaths(workload, dependencies),
+  ];
+}
+
+function missingFindings({ uses, missing, missingKeys, reading }: Dependency): Finding[] {
+  if (!missing) return [];
+  const required = uses.filter((use) => !use.optional);
+  const absent = new Set(missingKeys);
+  if (reading?.status === 'missing') {
+    const advice = { problem: 'not found, so new pods cannot start', fix: 'create it, or mark it optional' };
+    return required.map((use) => warning('missing-source', { ...about(use), ...advice }));
+  }
+  const advice = { problem: 'not found, so new pods cannot start', fix: 'add the key, or mark it optional' };
+  return required.flatMap((use) =>
+    use.needs
+      .filter((key) => absent.has(key))
+      .map((key) => warning('missing-key', { ...about(use), ...advice, subject: `${use.source} key ${quoted(key)}` })),
+  );
+}
+
+function uncheckedFindings({ source, uses, reading, rolls, values }: Dependency): Finding[] {
+  const keyless = rolls && values.length === 0 ? 'no checksum key' : undefined;
+  const cause = reading?.status === 'unchecked' ? reading.cause : keyless;
+  if (cause === undefined) return [];
+  const problem = `not checked (${plain(cause, 80)}), so its stamp is kept`;
+  return [warning('unchecked', { subject: source, source, path: uses[0]?.path, problem, fix: UNCHECKED_FIX })];
+}
+
+export const UNCHECKED_FIX = 'if this lasts, tell your platform team';
+
+function sourceSettingFindings({ source, uses, reading }: Dependency): Finding[] {
+  if (reading?.status !== 'present') return [];
+  return Object.entries(reading.annotations)
+    .filter(([key]) => key.startsWith('restamp.dev/'))
+    .filter(
+      ([key, value]) => (key !== IGNORE_ON_SOURCE && key !== HALT_ON_SOURCE) || (value !== 'true' && value !== 'false'),
+    )
+    .map(([key]) =>
+      warning('bad-setting', {
+        subject: `${key} on ${source}`,
+        source,
+        path: uses[0]?.path,
+        problem: 'has no effect',
+        fix: 'a source takes only restamp.dev/ignore: "true" and restamp.dev/halt: "false"',
+      }),
+    );
+}
+
+function emptySubPaths({ unlistedSubPaths }: Workload, dependencies: readonly Dependency[]): Finding[] {
+  if (unlistedSubPaths.length === 0) return [];
+  const readings = new Map(dependencies.map(({ source, reading }) => [source, reading]));
+  const lacks = (source: SourceId, key: string): boolean => {
+    const reading = readings.get(source);
+    return reading?.status === 'present' && !reading.digests.has(key);
+  };
+  return unlistedSubPaths
+    .filter(({ candidates, subPath }) => candidates.every((source) => lacks(source, subPath)))
+    .map(({ source, container, subPath, path }) =>
+      warning('subpath-no-such-key', {
+        subject: `${source} subPath ${quoted(subPath)}`,
+        problem: 'no such file, so an empty directory is mounted',
+        fix: 'correct the subPath',
+        source,
+        container,
+        path,
+      }),
+    );
+}
+
+/** Whether a change of each source reaches running containers. */
+export function deliveryFindings(settings: Settings, dependencies: readonly Dependency[]): Finding[] {
+  return dependencies.flatMap((dependency) => {
+    const { uses, reading, untracked } = dependency;
+    if (untracked === 'over-limit') return [];
+    const fix = howToRoll(settings, dependency);
+    const immutable = reading?.status === 'present' && reading.immutable;
+    return uses.flatMap((use) => {
+      if (isEnv(use)) {
+        const problem = 'env never updates and Restamp will not roll for it';
+        return fix && !immutable ? [warning('frozen-env', { ...about(use), problem, fix })] : [];
+      }
+      if (use.via === 'directory' || use.keys.length === 0) return [];
+      const advice = fix
+        ? { problem: `a ${use.via} file never updates and Restamp will not roll for it`, fix }
+        : { problem: `a ${use.via} file never updates in place`, fix: ROLLS[settings.mode === 'roll' ? 0 : 1] };
+      return [warning('subpath-mount', { ...about(use), ...advice, path: [...(use.mount ?? []), use.via] })];
+    });
+  });
+}
+
+const ROLLS = [
+  'nothing to do, as Restamp rolls the pods for it',
+  'apply after a change, and Restamp rolls the pods',
+] as const;
+
+/** Undefined when Restamp already rolls for the source. */
+export function howToRoll(settings: Settings, { untracked }: Dependency): string | undefined {
+  if (untracked === 'ignored') return 'stop ignoring it, or restart by hand';
+  if (untracked === 'cluster-managed') return 'name it in restamp.dev/extra';
+  if (isStamping(settings.mode)) return undefined;
+  return settings.modeFromOwner ? "restart it through the workload's owner" : 'set restamp.dev/mode: roll';
+}

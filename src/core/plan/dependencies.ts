@@ -1,0 +1,192 @@
+import { peersIgnore } from '../settings/peers.ts';
+import type { Settings } from '../settings/settings.ts';
+import { extentOf, type PinLevel } from '../stamp/snapshot.ts';
+import { sourceKind, type SourceId } from '../source/id.ts';
+import { IGNORE_ON_SOURCE, type Reading, type Readings } from '../source/reading.ts';
+import { stampValue, type Coverage, type Extent, type Keyring } from '../stamp/stamp.ts';
+import type { Use } from '../source/uses.ts';
+import type { Workload } from '../workload/workload.ts';
+
+/** Bounds the reads of one admission, and keeps the stamps inside the 256 KiB that annotations may take. */
+export const MAX_SOURCES = 1000;
+
+const OVER_LIMIT: Reading = { status: 'unchecked', cause: `past the limit of ${MAX_SOURCES} sources` };
+
+/** The cluster keeps these current in every namespace, and their readers expect that. */
+const CLUSTER_MANAGED: ReadonlySet<SourceId> = new Set(['configmap/kube-root-ca.crt', 'configmap/istio-ca-root-cert']);
+
+/** One source of a workload: what it holds now, and what Restamp does when that changes. */
+export interface Dependency {
+  readonly source: SourceId;
+  readonly uses: readonly Use[];
+  /** Undefined for a source that is not read, because the cluster manages it. */
+  readonly reading: Reading | undefined;
+  /** Why Restamp leaves it alone. */
+  readonly untracked: 'ignored' | 'cluster-managed' | 'over-limit' | undefined;
+  /** The keys whose change needs a rollout, and those whose change needs only fresh files. */
+  readonly rolls: Coverage | undefined;
+  readonly refreshes: Coverage | undefined;
+  /** Whether pods get it from a snapshot, where they can. */
+  readonly pinnable: boolean;
+  readonly extent: Extent | undefined;
+  readonly missingKeys: readonly string[];
+  /** Whether pods cannot start, for lack of the source or of a key. */
+  readonly missing: boolean;
+  /**
+   * Its current stamp, then its equals under the previous key, other pinning and earlier settings. Empty if it gets none, or
+   * could not be read.
+   */
+  readonly values: readonly string[];
+  /** For a hot-reloaded source, the pinned stamps that it would have otherwise. */
+  readonly unlessHot: readonly string[];
+  /** For a pinnable source, the stamps that it would have under `extra`. */
+  readonly asExtra: readonly string[];
+}
+
+function allSources(workload: Workload, settings: Settings): SourceId[] {
+  return [...new Set([...workload.uses.map((use) => use.source), ...settings.extra])];
+}
+
+/** The sources that a plan needs readings of. Ignored ones count, since pods cannot start without them. */
+export function sourcesToRead(workload: Workload, settings: Settings): SourceId[] {
+  return allSources(workload, settings)
+    .filter((source) => !CLUSTER_MANAGED.has(source) || settings.extra.has(source))
+    .slice(0, MAX_SOURCES);
+}
+
+export interface Inputs {
+  readonly workload: Workload;
+  readonly settings: Settings;
+  readonly readings: Readings;
+  readonly keys: Keyring | undefined;
+}
+
+/** `everPinned` says whether pinned values can occur at all; most workloads are spared computing them. */
+export function findDependencies(
+  { workload, settings, readings, keys }: Inputs,
+  pin: PinLevel | undefined,
+  everPinned: boolean,
+): Dependency[] {
+  const usesOf = new Map<SourceId, Use[]>(allSources(workload, settings).map((source) => [source, []]));
+  for (const use of workload.uses) usesOf.get(use.source)?.push(use);
+  return [...usesOf].map(([source, uses]) => {
+    const reading = readingOf(source, settings, readings);
+    const untracked = reading === OVER_LIMIT ? 'over-limit' : whyUntracked(source, settings, reading);
+    const { rolls, refreshes } = untracked
+      ? { rolls: undefined, refreshes: undefined }
+      : coverageOf(source, uses, settings);
+    const lacking = whatIsMissing(uses, reading);
+    const pinnable = isPinnedAt(pin, source) && uses.length > 0 && rolls !== undefined && !refreshes;
+    const formats = !everPinned ? [false] : pinnable && !lacking.missing ? [true, false] : [false, true];
+    const values = (rolls ? [rolls, ...narrowerCoverages(uses, rolls)] : []).flatMap((coverage) =>
+      // Hot reload narrows no snapshot, so a pinned stamp that leaves out a use is an earlier template's.
+      formats
+        .filter((pinned) => !pinned || coverage === rolls || coversAll(coverage, uses))
+        .flatMap((pinned) =>
+          currentValues(
+            workload.namespace,
+            { source, reading },
+            coverage,
+            keys,
+            pinned ? extentOf(uses, coverage) : undefined,
+          ),
+        ),
+    );
+    const extent = pinnable ? extentOf(uses, rolls) : undefined;
+    const whole: Coverage[] = everPinned && refreshes ? ['all', union(uses) ?? 'all'] : [];
+    const pinnedValues = (coverage: Coverage): string[] =>
+      currentValues(workload.namespace, { source, reading }, coverage, keys, extentOf(uses, coverage));
+    const others = { unlessHot: whole.flatMap(pinnedValues), asExtra: pinnable ? pinnedValues('all') : [] };
+    return { source, uses, reading, untracked, rolls, refreshes, pinnable, extent, ...lacking, values, ...others };
+  });
+}
+
+function isPinnedAt(pin: PinLevel | undefined, source: SourceId): boolean {
+  return pin === 'all' || (pin === 'configmaps' && sourceKind(source) === 'configmap');
+}
+
+function readingOf(source: SourceId, settings: Settings, readings: Readings): Reading | undefined {
+  if (CLUSTER_MANAGED.has(source) && !settings.extra.has(source)) return undefined;
+  return readings.get(source) ?? OVER_LIMIT;
+}
+
+function whyUntracked(source: SourceId, settings: Settings, reading: Reading | undefined): Dependency['untracked'] {
+  const content = reading?.status === 'present' ? reading : undefined;
+  const annotations = content?.annotations ?? {};
+  if (settings.ignore.has(source) || annotations[IGNORE_ON_SOURCE] === 'true' || peersIgnore(annotations))
+    return 'ignored';
+  // An unread source may carry the annotation that selects it.
+  if (
+    reading &&
+    reading.status !== 'unchecked' &&
+    !settings.extra.has(source) &&
+    !settings.selects(source, annotations)
+  )
+    return 'ignored';
+  return !reading || (content?.serviceAccountToken && !settings.extra.has(source)) ? 'cluster-managed' : undefined;
+}
+
+function coverageOf(
+  source: SourceId,
+  uses: readonly Use[],
+  settings: Settings,
+): Pick<Dependency, 'rolls' | 'refreshes'> {
+  const hot = settings.hotReload === 'all' || settings.hotReload.has(source);
+  const refreshed = (use: Use): boolean => hot && use.via === 'directory';
+  const refreshes = union(uses.filter(refreshed));
+  // `extra` asks for the whole source, but does not undo a hot reload of it.
+  const whole = settings.extra.has(source) && !refreshes;
+  return { rolls: whole ? 'all' : union(uses.filter((use) => !refreshed(use))), refreshes };
+}
+
+/** What a stamp covered before `extra` was set or `hot-reload` removed, so that a change with that write is not lost. */
+function narrowerCoverages(uses: readonly Use[], rolls: Coverage): Coverage[] {
+  const fixed = uses.filter((use) => use.via !== 'directory');
+  return [union(uses), union(fixed)].filter(
+    (keys): keys is readonly string[] => Array.isArray(keys) && (rolls === 'all' || keys.length < rolls.length),
+  );
+}
+
+function coversAll(coverage: Coverage, uses: readonly Use[]): boolean {
+  return coverage === 'all' || uses.every(({ keys }) => keys !== 'all' && keys.every((key) => coverage.includes(key)));
+}
+
+export function union(uses: readonly Use[]): Coverage | undefined {
+  if (uses.some((use) => use.keys === 'all')) return 'all';
+  const keys = new Set(uses.flatMap((use) => use.keys));
+  return keys.size > 0 ? [...keys].sort() : undefined;
+}
+
+function whatIsMissing(
+  uses: readonly Use[],
+  reading: Reading | undefined,
+): Pick<Dependency, 'missing' | 'missingKeys'> {
+  const required = uses.filter((use) => !use.optional);
+  if (reading?.status !== 'present') {
+    return { missing: reading?.status === 'missing' && required.length > 0, missingKeys: [] };
+  }
+  const lacks = (use: Use, key: string): boolean =>
+    !reading.digests.has(key) || (use.via === 'env' && reading.binaryKeys.includes(key));
+  const missingKeys = [...new Set(required.flatMap((use) => use.needs.filter((key) => lacks(use, key))))];
+  return { missing: missingKeys.length > 0, missingKeys };
+}
+
+/** The stamp for some keys of a source, under the current key and then the previous one. */
+export function currentValues(
+  namespace: string,
+  { source, reading }: Pick<Dependency, 'source' | 'reading'>,
+  coverage: Coverage | undefined,
+  keys: Keyring | undefined,
+  extent?: Extent,
+): string[] {
+  if (!coverage || !reading || reading.status === 'unchecked') return [];
+  const subject = {
+    namespace,
+    source,
+    coverage,
+    extent,
+    digests: reading.status === 'present' ? reading.digests : undefined,
+  };
+  if (sourceKind(source) === 'configmap') return [stampValue(subject)];
+  return [keys?.current, keys?.previous].flatMap((key) => (key ? [stampValue(subject, key)] : []));
+}

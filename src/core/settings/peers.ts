@@ -1,0 +1,145 @@
+/** Reloader's and Wave's annotations, translated. No other file knows them. */
+import { RE2JS } from 're2js';
+import { parseDuration } from '../duration.ts';
+import { warning, type Finding } from '../findings/finding.ts';
+import type { FieldPath, StringMap } from '../json.ts';
+import { isValidName, sourceKind, sourceName, type SourceId, type SourceKind } from '../source/id.ts';
+import { commaList, quoted } from '../text.ts';
+
+const RELOADER = 'reloader.stakater.com';
+const WAVE = 'wave.pusher.com';
+const KINDS: readonly SourceKind[] = ['configmap', 'secret'];
+const PAUSE = `deployment.${RELOADER}/pause-period`;
+const OPT_INS = [
+  `${RELOADER}/auto`,
+  `${RELOADER}/search`,
+  ...KINDS.flatMap((kind) => [`${kind}.${RELOADER}/auto`, `${kind}.${RELOADER}/reload`]),
+];
+const UNDERSTOOD: ReadonlySet<string> = new Set([
+  ...OPT_INS,
+  ...KINDS.flatMap((kind) => [`${kind}s.exclude.${RELOADER}/reload`, `${WAVE}/extra-${kind}s`]),
+  `${WAVE}/update-on-config-change`,
+  PAUSE,
+  // The tools' own bookkeeping, and source annotations that charts put on every object.
+  `${WAVE}/config-hash`,
+  `${RELOADER}/last-reloaded-from`,
+  `deployment.${RELOADER}/paused-at`,
+  `${RELOADER}/match`,
+]);
+/** Bounds the time that a workload's patterns can cost an admission. */
+const MOST_PATTERNS = 50;
+const LONGEST_PATTERN = 256;
+
+export interface Pattern {
+  readonly kind: SourceKind;
+  matches(name: string): boolean;
+}
+
+export interface PeerSettings {
+  /** Whether the workload asks to be rolled at all. */
+  readonly optedIn: boolean;
+  readonly extra: readonly SourceId[];
+  readonly ignore: readonly SourceId[];
+  readonly patterns: readonly Pattern[];
+  readonly settleMs: number | undefined;
+  /** Whether a referenced source was opted in or out; undefined if neither. */
+  selects(source: SourceId, sourceAnnotations: StringMap): boolean | undefined;
+  readonly problems: readonly Finding[];
+}
+
+interface Annotated {
+  readonly namespace: string;
+  readonly annotations: StringMap;
+  readonly templateAnnotations: StringMap;
+  readonly kind: { readonly templatePath: FieldPath };
+}
+
+type Complain = (key: string, problem: string, fix: string) => void;
+
+export function isPeerKey(key: string): boolean {
+  return key.includes(`${RELOADER}/`) || key.startsWith(`${WAVE}/`);
+}
+
+export function peersIgnore(sourceAnnotations: StringMap): boolean {
+  return sourceAnnotations[`${RELOADER}/ignore`] === 'true';
+}
+
+export function matchesAny(patterns: readonly Pattern[], source: SourceId): boolean {
+  return patterns.some((pattern) => pattern.kind === sourceKind(source) && pattern.matches(sourceName(source)));
+}
+
+export function translatePeers(workload: Annotated): PeerSettings {
+  const { annotations: own, templateAnnotations } = workload;
+  const problems: Finding[] = [];
+  const complain: Complain = (key, problem, fix) => {
+    const path = [...(key in own ? [] : workload.kind.templatePath), 'metadata', 'annotations', key];
+    problems.push(warning('bad-setting', { subject: key, problem, fix, path }));
+  };
+  for (const key of Object.keys({ ...own, ...templateAnnotations })) {
+    if (isPeerKey(key) && !UNDERSTOOD.has(key)) complain(key, 'Restamp does not honour it', 'remove it');
+  }
+  const optIns = OPT_INS.some((key) => key in own) ? own : templateAnnotations;
+  const wave = own[`${WAVE}/update-on-config-change`] === 'true';
+  const search = optIns[`${RELOADER}/search`] === 'true';
+  const auto = (kind: SourceKind): boolean | undefined => {
+    const values = [optIns[`${RELOADER}/auto`], optIns[`${kind}.${RELOADER}/auto`]].filter(Boolean);
+    return (
+      wave || (values.length > 0 ? values.some((value) => /^(1|t|T|true|True|TRUE)$/.test(value ?? '')) : undefined)
+    );
+  };
+  const named = KINDS.map((kind) => reloadList(kind, optIns, complain));
+  return {
+    optedIn: search || KINDS.some(auto) || named.some(({ names, patterns }) => names.length + patterns.length > 0),
+    extra: [...named.flatMap(({ names }) => names), ...KINDS.flatMap((kind) => waveExtras(kind, workload, complain))],
+    ignore: KINDS.flatMap((kind) =>
+      commaList(own[`${kind}s.exclude.${RELOADER}/reload`] ?? '').map((name): SourceId => `${kind}/${name}`),
+    ),
+    patterns: named.flatMap(({ patterns }) => patterns),
+    settleMs: pausePeriod(own[PAUSE], complain),
+    selects: (source, annotations) =>
+      (search && annotations[`${RELOADER}/match`] === 'true') || auto(sourceKind(source)),
+    problems,
+  };
+}
+
+/** A plain name is taken as a name, which saves listing the namespace. Its dots then match only dots. */
+function reloadList(
+  kind: SourceKind,
+  annotations: StringMap,
+  complain: Complain,
+): { names: SourceId[]; patterns: Pattern[] } {
+  const key = `${kind}.${RELOADER}/reload`;
+  const items = commaList(annotations[key] ?? '');
+  const expressions = items.filter((item) => !isValidName(item));
+  if (expressions.length > MOST_PATTERNS) complain(key, `only the first ${MOST_PATTERNS} patterns count`, 'use fewer');
+  const patterns = expressions.slice(0, MOST_PATTERNS).flatMap((expression) => {
+    const compiled = compile(expression);
+    if (!compiled) complain(key, `${quoted(expression)} is no valid RE2 pattern`, 'correct or remove it');
+    return compiled ? [{ kind, matches: (name: string) => compiled.matcher(name).find() }] : [];
+  });
+  return { names: items.filter(isValidName).map((name): SourceId => `${kind}/${name}`), patterns };
+}
+
+function compile(expression: string): RE2JS | undefined {
+  try {
+    return expression.length > LONGEST_PATTERN ? undefined : RE2JS.compile(`^${expression}$`);
+  } catch {
+    return undefined;
+  }
+}
+
+function waveExtras(kind: SourceKind, { namespace, annotations }: Annotated, complain: Complain): SourceId[] {
+  const key = `${WAVE}/extra-${kind}s`;
+  return commaList(annotations[key] ?? '').flatMap((item): SourceId[] => {
+    const name = item.startsWith(`${namespace}/`) ? item.slice(namespace.length + 1) : item;
+    if (isValidName(name)) return [`${kind}/${name}`];
+    complain(key, `${quoted(item)} is not a source in this namespace`, 'Restamp tracks no other; copy it here');
+    return [];
+  });
+}
+
+function pausePeriod(value: string | undefined, complain: Complain): number | undefined {
+  const ms = parseDuration(value ?? '');
+  if (value !== undefined && ms === undefined) complain(PAUSE, `${quoted(value)} is no duration`, 'write it like "5m"');
+  return ms;
+}

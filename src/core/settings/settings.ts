@@ -1,0 +1,169 @@
+import { warning, type Finding, type FindingCode } from '../findings/finding.ts';
+import type { FieldPath, StringMap } from '../json.ts';
+import { matchesAny, translatePeers, type Pattern, type PeerSettings } from './peers.ts';
+import { SETTING_PARSERS, WORKLOAD_PARSERS, type Layer, type Mode } from './values.ts';
+import { isSnapshotName, PIN, type PinLevel } from '../stamp/snapshot.ts';
+import { sourceName, type SourceId } from '../source/id.ts';
+import { nearest } from '../text.ts';
+import type { Workload } from '../workload/workload.ts';
+
+export const SETTING_PREFIX = 'restamp.dev/';
+export const EXCLUDE_LABEL = 'restamp.dev/exclude';
+export const DEFAULT_SETTLE_MS = 5000;
+
+/** The levels above a workload. */
+export interface Surroundings {
+  readonly flags: Layer;
+  readonly namespace: StringMap;
+  /** The annotations of Restamp's own namespace, whose hold stops the whole cluster. */
+  readonly system: StringMap;
+}
+
+export type HoldLevel = 'workload' | 'namespace' | 'cluster' | 'flag';
+
+export interface Settings {
+  readonly mode: Mode;
+  /** Whether the mode is `warn` only because the workload has an owner. */
+  readonly modeFromOwner: boolean;
+  readonly ignore: ReadonlySet<SourceId>;
+  readonly extra: ReadonlySet<SourceId>;
+  /** Sources whose names match these count as `extra` too; `withMatches` adds them. */
+  readonly patterns: readonly Pattern[];
+  /** Whether a source that the workload refers to is tracked at all. Only other tools' annotations say no. */
+  readonly selects: (source: SourceId, annotations: StringMap) => boolean;
+  readonly hotReload: 'all' | ReadonlySet<SourceId>;
+  readonly suppress: ReadonlySet<FindingCode>;
+  readonly settleMs: number;
+  /** The widest level that sets a hold. */
+  readonly hold: HoldLevel | undefined;
+  readonly pin: PinLevel | 'unreadable' | undefined;
+  readonly rollsBack: boolean;
+  readonly accept: boolean;
+  readonly problems: readonly Finding[];
+}
+
+export function resolveSettings(workload: Workload, { flags, namespace, system }: Surroundings): Settings {
+  const problems: Finding[] = [];
+  const shared = parseLayer(namespace, (key) => ({ subject: `${key} on the namespace` }), problems);
+  const own = parseLayer(workload.annotations, (key) => ({ subject: key, path: annotationPath([], key) }), problems);
+  const peers = translatePeers(workload);
+  const layers: Layer[] = [flags, shared, { extra: peers.extra, ignore: peers.ignore, settleMs: peers.settleMs }, own];
+  const cluster = parseLayer(system, (subject) => ({ subject }), []);
+  return {
+    ...resolveMode(own.mode, shared.mode ?? flags.mode ?? 'roll', workload.owned, peers),
+    patterns: peers.patterns,
+    ignore: new Set(layers.flatMap((layer) => layer.ignore ?? [])),
+    extra: new Set(layers.flatMap((layer) => layer.extra ?? [])),
+    hotReload: layers.reduce(mergeHotReload, new Set()),
+    suppress: new Set(layers.flatMap((layer) => layer.suppress ?? [])),
+    settleMs: layers.findLast((layer) => layer.settleMs !== undefined)?.settleMs ?? DEFAULT_SETTLE_MS,
+    hold: holdLevel([
+      ['flag', flags],
+      ['cluster', cluster],
+      ['namespace', shared],
+      ['workload', own],
+    ]),
+    pin: own.pin === 'none' ? undefined : own.pin,
+    rollsBack: own.rollsBack ?? false,
+    accept: own.accept ?? false,
+    problems: [...problems, ...rollbackWithoutPin(own), ...peers.problems, ...misplacedSettings(workload)],
+  };
+}
+
+function resolveMode(
+  own: Mode | undefined,
+  inherited: Mode,
+  owned: boolean,
+  peers: PeerSettings,
+): Pick<Settings, 'mode' | 'modeFromOwner' | 'selects'> {
+  if (own) return { mode: own, modeFromOwner: false, selects: () => true };
+  // An operator would revert the stamps of a workload that it owns.
+  const modeFromOwner = owned && isStamping(inherited);
+  const mode = modeFromOwner ? 'warn' : inherited;
+  if (mode !== 'warn' || !peers.optedIn) {
+    return { mode, modeFromOwner, selects: (source, annotations) => peers.selects(source, annotations) ?? true };
+  }
+  // Another tool's opt-in switches rolling on, for just what it selects.
+  return {
+    mode: inherited === 'warn' ? 'roll' : inherited,
+    modeFromOwner: false,
+    selects: (source, annotations) => peers.selects(source, annotations) ?? false,
+  };
+}
+
+/** Adds the sources, out of those that exist, that the settings' patterns match. */
+export function withMatches(settings: Settings, existing: readonly SourceId[]): Settings {
+  const matches = existing.filter(
+    (source) => !isSnapshotName(sourceName(source)) && matchesAny(settings.patterns, source),
+  );
+  return { ...settings, extra: new Set([...settings.extra, ...matches]) };
+}
+
+export function isStamping(mode: Mode): boolean {
+  return mode === 'roll' || mode === 'on-apply';
+}
+
+function holdLevel(levels: readonly (readonly [HoldLevel, Layer])[]): HoldLevel | undefined {
+  return levels.find(([, layer]) => layer.hold)?.[0];
+}
+
+function mergeHotReload(merged: Settings['hotReload'], { hotReload }: Layer): Settings['hotReload'] {
+  if (hotReload === undefined) return merged;
+  if (typeof hotReload === 'boolean') return hotReload ? 'all' : new Set();
+  return merged === 'all' ? merged : new Set([...merged, ...hotReload]);
+}
+
+function parseLayer(
+  annotations: StringMap,
+  locate: (key: string) => { subject: string; path?: FieldPath },
+  problems: Finding[],
+): Layer {
+  const layer: Layer = {};
+  for (const [key, value] of Object.entries(annotations)) {
+    if (!key.startsWith(SETTING_PREFIX)) continue;
+    const complain = (problem: string, fix: string): void => {
+      problems.push(warning('bad-setting', { ...locate(key), problem, fix }));
+    };
+    const name = key.slice(SETTING_PREFIX.length);
+    const parse = SETTING_PARSERS.get(name) ?? (locate(key).path && WORKLOAD_PARSERS.get(name));
+    if (parse) Object.assign(layer, parse(value.trim(), complain));
+    else if (WORKLOAD_PARSERS.has(name)) complain('has no effect there', 'set it on each workload');
+    else if (key === EXCLUDE_LABEL) complain('has no effect as an annotation', 'set it as a label on the namespace');
+    else
+      complain(
+        'unknown setting',
+        `did you mean ${SETTING_PREFIX}${nearest(name, [...SETTING_PARSERS.keys(), ...WORKLOAD_PARSERS.keys()])}?`,
+      );
+  }
+  return layer;
+}
+
+function rollbackWithoutPin({ rollsBack, pin = 'none' }: Layer): Finding[] {
+  if (!rollsBack || pin !== 'none') return [];
+  const subject = `${SETTING_PREFIX}on-failure`;
+  return [
+    warning('bad-setting', {
+      subject,
+      problem: 'has no effect without pinning',
+      fix: `set ${PIN} too`,
+      path: annotationPath([], subject),
+    }),
+  ];
+}
+
+function misplacedSettings(workload: Workload): Finding[] {
+  return Object.keys(workload.templateAnnotations)
+    .filter((key) => key.startsWith(SETTING_PREFIX))
+    .map((key) =>
+      warning('bad-setting', {
+        subject: key,
+        problem: 'has no effect on the pod template',
+        fix: "move it to the workload's own annotations",
+        path: annotationPath(workload.kind.templatePath, key),
+      }),
+    );
+}
+
+export function annotationPath(parent: FieldPath, key: string): FieldPath {
+  return [...parent, 'metadata', 'annotations', key];
+}

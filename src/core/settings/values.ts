@@ -1,0 +1,103 @@
+import { parseDuration } from '../duration.ts';
+import { FINDING_CODES, isFindingCode, type FindingCode } from '../findings/finding.ts';
+import { PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
+import { isSourceId, isValidName, sourceName, type SourceId } from '../source/id.ts';
+import { commaList, nearest, plain, quoted } from '../text.ts';
+
+export const MODES = ['roll', 'on-apply', 'warn', 'disabled'] as const;
+export type Mode = (typeof MODES)[number];
+
+/** The settings of one level: the flags, a namespace or a workload. */
+export interface Layer {
+  readonly mode?: Mode;
+  readonly ignore?: readonly SourceId[];
+  readonly extra?: readonly SourceId[];
+  readonly hotReload?: boolean | readonly SourceId[];
+  readonly suppress?: readonly FindingCode[];
+  readonly settleMs?: number | undefined;
+  readonly hold?: boolean;
+  /** `unreadable` leaves the pinning as it is, since a typo must not restart pods. */
+  readonly pin?: PinLevel | 'none' | 'unreadable';
+  readonly rollsBack?: boolean;
+  readonly accept?: boolean;
+}
+
+export type Complain = (problem: string, fix: string) => void;
+type Parser = (value: string, complain: Complain) => Layer;
+
+/** Each parser reports what it cannot read, and returns what it can. */
+export const SETTING_PARSERS: ReadonlyMap<string, Parser> = new Map<string, Parser>([
+  ['mode', (value, complain) => ({ mode: oneOf(MODES, value, complain, 'warn') })],
+  ['ignore', (value, complain) => ({ ignore: sourceList(value, complain) })],
+  ['extra', (value, complain) => ({ extra: sourceList(value, complain) })],
+  [
+    'hot-reload',
+    (value, complain) => ({
+      hotReload: value === 'true' || value === 'false' ? value === 'true' : sourceList(value, complain),
+    }),
+  ],
+  ['suppress', (value, complain) => ({ suppress: codeList(value, complain) })],
+  ['settle', settle],
+  // Whoever wrote a hold wanted rollouts to stop, so an unreadable one stops them.
+  ['hold', (value, complain) => ({ hold: oneOf(['true', 'false'], value, complain, 'true') === 'true' })],
+]);
+
+/** The settings that only a workload itself may have. */
+export const WORKLOAD_PARSERS: ReadonlyMap<string, Parser> = new Map<string, Parser>([
+  ['pin', pin],
+  [
+    'on-failure',
+    (value, complain) => ({ rollsBack: oneOf(['keep', 'rollback'], value, complain, 'keep') === 'rollback' }),
+  ],
+  ['accept', (value, complain) => ({ accept: oneOf(['true', 'false'], value, complain, 'false') === 'true' })],
+]);
+
+function pin(value: string, complain: Complain): Layer {
+  const choices = ['none', ...PIN_LEVELS] as const;
+  const choice = choices.find((candidate) => candidate === value);
+  if (!choice)
+    complain(
+      `${quoted(value)} is not valid, so pinning stays as it is`,
+      `did you mean "${value === 'true' ? 'configmaps' : nearest(value, choices)}"?`,
+    );
+  return { pin: choice ?? 'unreadable' };
+}
+
+function oneOf<T extends string>(choices: readonly T[], value: string, complain: Complain, fallback: T): T {
+  const choice = choices.find((candidate) => candidate === value);
+  if (!choice) {
+    complain(`${quoted(value)} is not valid and acts as "${fallback}"`, `did you mean "${nearest(value, choices)}"?`);
+  }
+  return choice ?? fallback;
+}
+
+function sourceList(value: string, complain: Complain): SourceId[] {
+  return commaList(value).filter((item): item is SourceId => {
+    if (isSourceId(item) && isValidName(sourceName(item))) return true;
+    const [first = '', name = first, ...rest] = item.toLowerCase().split('/');
+    const kind = first.startsWith('s') && item.includes('/') ? 'secret' : 'configmap';
+    const guessable = rest.length === 0 && isValidName(name) && name !== 'true';
+    complain(
+      `${quoted(item)} names no source`,
+      guessable
+        ? `did you mean "${kind}/${plain(name, 64)}"?`
+        : 'write configmap/NAME or secret/NAME, in this namespace',
+    );
+    return false;
+  });
+}
+
+function codeList(value: string, complain: Complain): FindingCode[] {
+  return commaList(value).filter((item): item is FindingCode => {
+    if (isFindingCode(item)) return true;
+    complain(`${quoted(item)} is no finding code`, `did you mean "${nearest(item, FINDING_CODES)}"?`);
+    return false;
+  });
+}
+
+function settle(value: string, complain: Complain): Layer {
+  const settleMs = parseDuration(value);
+  if (settleMs !== undefined) return { settleMs };
+  complain(`${quoted(value)} is no duration of up to a week`, 'write it like "5s" or "1m30s"');
+  return {};
+}

@@ -1,0 +1,88 @@
+import { createHash } from 'node:crypto';
+import { at, object, objects, stringMap, text, type Json, type StringMap } from '../json.ts';
+import { isPeerKey } from '../settings/peers.ts';
+import type { SourceId, SourceKind } from './id.ts';
+
+/** What Restamp remembers of a source: digests, never values. */
+export interface Content {
+  readonly status: 'present';
+  /** The SHA-256 of each key's bytes. */
+  readonly digests: ReadonlyMap<string, string>;
+  /** The keys under `binaryData`, which the kubelet does not offer as env. */
+  readonly binaryKeys: readonly string[];
+  readonly immutable: boolean;
+  readonly serviceAccountToken: boolean;
+  /** Only the annotations that steer Restamp. */
+  readonly annotations: StringMap;
+  /** Differs after any write, and after deletion and recreation. */
+  readonly version: string;
+  /** The latest write that the object records, in epoch milliseconds, to the second. */
+  readonly modifiedAt: number | undefined;
+  /** The same, among the writers that own any of its keys. */
+  readonly dataModifiedAt: number | undefined;
+  readonly createdAt: number | undefined;
+}
+
+export type Reading =
+  Content | { readonly status: 'missing' } | { readonly status: 'unchecked'; readonly cause: string };
+
+export type Readings = ReadonlyMap<SourceId, Reading>;
+
+/** The settings that a source takes. */
+export const IGNORE_ON_SOURCE = 'restamp.dev/ignore';
+export const HALT_ON_SOURCE = 'restamp.dev/halt';
+
+export const MISSING: Reading = { status: 'missing' };
+
+export function versionOf(resource: Json): string {
+  return `${text(at(resource, 'metadata', 'uid'))}/${text(at(resource, 'metadata', 'resourceVersion'))}`;
+}
+
+/** Each key's bytes, as a container gets them. `stringData` occurs in manifests only, and wins as it does there. */
+export function sourceBytes(kind: SourceKind, resource: Json): Map<string, Buffer> {
+  const fields: readonly (readonly [string, BufferEncoding])[] =
+    kind === 'secret'
+      ? [
+          ['data', 'base64'],
+          ['stringData', 'utf8'],
+        ]
+      : [
+          ['data', 'utf8'],
+          ['binaryData', 'base64'],
+        ];
+  return new Map(
+    fields.flatMap(([field, encoding]) =>
+      Object.entries(object(resource[field])).map(([key, value]) => [key, Buffer.from(text(value), encoding)] as const),
+    ),
+  );
+}
+
+export function digestSource(kind: SourceKind, resource: Json): Content {
+  const metadata = object(resource.metadata);
+  const digests = new Map<string, string>();
+  for (const [key, bytes] of sourceBytes(kind, resource)) {
+    digests.set(key, createHash('sha256').update(bytes).digest('hex'));
+    bytes.fill(0);
+  }
+  const writes = objects(metadata.managedFields);
+  const dataWrites = writes.filter(({ fieldsV1 }) => DATA_FIELDS.some((field) => field in object(fieldsV1)));
+  return {
+    status: 'present',
+    digests,
+    binaryKeys: Object.keys(object(resource.binaryData)),
+    immutable: resource.immutable === true,
+    serviceAccountToken: resource.type === 'kubernetes.io/service-account-token',
+    annotations: stringMap(metadata.annotations, (key) => key.startsWith('restamp.dev/') || isPeerKey(key)),
+    version: versionOf(resource),
+    modifiedAt: latest([metadata.creationTimestamp, ...writes.map(({ time }) => time)]),
+    dataModifiedAt: latest(dataWrites.map(({ time }) => time)),
+    createdAt: latest([metadata.creationTimestamp]),
+  };
+}
+
+const DATA_FIELDS = ['f:data', 'f:binaryData', 'f:stringData'];
+
+function latest(values: readonly unknown[]): number | undefined {
+  const times = values.map((time) => Date.parse(text(time))).filter(Number.isFinite);
+  return times.length > 0 ? Math.max(...times) : undefined;
+}

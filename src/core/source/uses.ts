@@ -1,0 +1,146 @@
+import { isObject, object, objects, text, type FieldPath, type Json } from '../json.ts';
+import type { SourceId, SourceKind } from './id.ts';
+import type { Coverage } from '../stamp/stamp.ts';
+import { cleanPath, configVolumes, isAtOrUnder, type Projection, type Volume } from './volumes.ts';
+
+/** One way in which one container receives one source. */
+export interface Use {
+  readonly source: SourceId;
+  readonly container: string;
+  readonly via: 'env' | 'envFrom' | 'directory' | 'subPath' | 'subPathExpr';
+  /** The variable, the `envFrom` prefix, or the mount path. */
+  readonly target: string;
+  /** The keys that the container reads. */
+  readonly keys: Coverage;
+  /** The keys without which the pod cannot start, unless the use is optional. */
+  readonly needs: readonly string[];
+  readonly optional: boolean;
+  /** The field that names the source. */
+  readonly path: FieldPath;
+  /** For a mount, its entry in `volumeMounts`. */
+  readonly mount?: FieldPath;
+}
+
+/** A `subPath` that no listed file matches. It is sound only if one of `candidates` has a key of that name. */
+export interface UnlistedSubPath {
+  readonly container: string;
+  readonly subPath: string;
+  readonly source: SourceId;
+  readonly candidates: readonly SourceId[];
+  readonly path: FieldPath;
+}
+
+export interface Consumption {
+  /** Per container, in the order in which later variables override earlier ones. */
+  readonly uses: readonly Use[];
+  readonly unlistedSubPaths: readonly UnlistedSubPath[];
+  readonly unmounted: readonly Projection[];
+  /** The names under `env`, for each container that also takes variables from a source. */
+  readonly variables: ReadonlyMap<string, readonly string[]>;
+}
+
+interface Container {
+  readonly name: string;
+  readonly fields: Json;
+  readonly path: FieldPath;
+}
+
+interface Mount {
+  readonly container: string;
+  readonly volume: Volume;
+  readonly fields: Json;
+  readonly path: FieldPath;
+}
+
+/** What the containers of a pod spec consume. `base` is the spec's own path. */
+export function findUses(spec: Json, base: FieldPath): Consumption {
+  const volumes = new Map(configVolumes(spec, base).map((volume) => [volume.name, volume]));
+  const containers = ['initContainers', 'containers'].flatMap((field) =>
+    objects(spec[field]).map((fields, index) => ({ name: text(fields.name), fields, path: [...base, field, index] })),
+  );
+  const mounts = containers.flatMap((container) => configMounts(container, volumes));
+  const mounted = new Set(mounts.map((mount) => mount.volume));
+  const envUses = containers.flatMap((container) => [...envFromUses(container), ...keyRefUses(container)]);
+  const withEnv = new Set(envUses.map((use) => use.container));
+  return {
+    uses: [...envUses, ...mounts.flatMap(mountUses)],
+    unlistedSubPaths: mounts.flatMap(unlistedSubPath),
+    unmounted: [...volumes.values()].filter((volume) => !mounted.has(volume)).flatMap((volume) => volume.projections),
+    variables: new Map(
+      containers
+        .filter(({ name }) => withEnv.has(name))
+        .map(({ name, fields }) => [name, objects(fields.env).map((variable) => text(variable.name))]),
+    ),
+  };
+}
+
+export function isEnv(use: Use): boolean {
+  return use.via === 'env' || use.via === 'envFrom';
+}
+
+const PREFIXES: readonly (readonly [SourceKind, string])[] = [
+  ['configmap', 'configMap'],
+  ['secret', 'secret'],
+];
+
+/** The `configMap<suffix>` and `secret<suffix>` references in `holder`. */
+function references(
+  holder: Json,
+  suffix: string,
+  path: FieldPath,
+): { source: SourceId; optional: boolean; key: string; path: FieldPath }[] {
+  return PREFIXES.flatMap(([kind, prefix]) => {
+    const reference = holder[prefix + suffix];
+    if (!isObject(reference) || !text(reference.name)) return [];
+    const source: SourceId = `${kind}/${text(reference.name)}`;
+    const optional = reference.optional === true;
+    return [{ source, optional, key: text(reference.key), path: [...path, prefix + suffix, 'name'] }];
+  });
+}
+
+function envFromUses({ name, fields, path }: Container): Use[] {
+  return objects(fields.envFrom).flatMap((entry, index) =>
+    references(entry, 'Ref', [...path, 'envFrom', index]).map(({ key: _, ...reference }): Use => {
+      return { ...reference, container: name, via: 'envFrom', target: text(entry.prefix), keys: 'all', needs: [] };
+    }),
+  );
+}
+
+function keyRefUses({ name, fields, path }: Container): Use[] {
+  return objects(fields.env).flatMap((entry, index) =>
+    references(object(entry.valueFrom), 'KeyRef', [...path, 'env', index, 'valueFrom']).map(
+      ({ key, ...reference }): Use => {
+        const keys = [key];
+        return { ...reference, container: name, via: 'env', target: text(entry.name), keys, needs: keys };
+      },
+    ),
+  );
+}
+
+function configMounts({ name, fields, path }: Container, volumes: ReadonlyMap<string, Volume>): Mount[] {
+  return objects(fields.volumeMounts).flatMap((mount, index) => {
+    const volume = volumes.get(text(mount.name));
+    return volume ? [{ container: name, volume, fields: mount, path: [...path, 'volumeMounts', index] }] : [];
+  });
+}
+
+function mountUses({ container, volume, fields, path: mount }: Mount): Use[] {
+  const via = text(fields.subPathExpr) ? 'subPathExpr' : text(fields.subPath) ? 'subPath' : 'directory';
+  const under = via === 'subPath' ? cleanPath(text(fields.subPath)) : '';
+  return volume.projections.map(({ source, optional, items, path }) => {
+    const listed = items.filter((item) => isAtOrUnder(item.file, under)).map((item) => item.key);
+    const keys = items.length > 0 ? listed : under === '' ? 'all' : [under];
+    const needs = items.map((item) => item.key);
+    return { source, container, via, target: text(fields.mountPath), keys, needs, optional, path, mount };
+  });
+}
+
+function unlistedSubPath({ container, volume, fields, path }: Mount): UnlistedSubPath[] {
+  const subPath = cleanPath(text(fields.subPath));
+  const [first] = volume.projections;
+  if (!subPath || !first) return [];
+  const listed = [...volume.otherFiles, ...volume.projections.flatMap(({ items }) => items.map((item) => item.file))];
+  if (listed.some((file) => isAtOrUnder(file, subPath))) return [];
+  const candidates = volume.projections.filter(({ items }) => items.length === 0).map(({ source }) => source);
+  return [{ container, subPath, source: candidates[0] ?? first.source, candidates, path: [...path, 'subPath'] }];
+}

@@ -1,0 +1,81 @@
+import { list, object, parseJson, text, type StringMap } from '../json.ts';
+import type { SourceId } from '../source/id.ts';
+import { isAbsent, isPinned, shortHash, stampKey, type Coverage, type Extent } from './stamp.ts';
+import type { Use } from '../source/uses.ts';
+
+export const PIN_LEVELS = ['configmaps', 'all'] as const;
+export type PinLevel = (typeof PIN_LEVELS)[number];
+
+/** The setting, and the template label by which the Pod webhook selects pods. */
+export const PIN = 'restamp.dev/pin';
+/** Set once on a workload to let rejected content roll after all. Restamp removes it again. */
+export const ACCEPT = 'restamp.dev/accept';
+export const SNAPSHOT_LABEL = 'restamp.dev/snapshot';
+/** On a snapshot: its `Recipe`, as JSON. */
+export const SNAPSHOT_OF = 'restamp.dev/snapshot-of';
+
+/** What a snapshot is a copy of. Everything but the stamp is also hashed into the stamp. */
+export interface Recipe {
+  readonly source: SourceId;
+  readonly stamp: string;
+  readonly coverage: Coverage;
+  readonly extent: Extent;
+}
+
+/** Why each of these snapshots, by name, does not exist and cannot be made. */
+export type Unpinnable = ReadonlyMap<string, string>;
+
+/** It follows from a stamp annotation alone, so any Pod or old revision tells which snapshots it needs. */
+export function snapshotNameFor(key: string, stamp: string): string {
+  const stem = key
+    .slice(key.indexOf('/') + 1)
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, 38)
+    .replace(/-$/, '');
+  return `restamp-${stem}-${shortHash(`${key}=${stamp}`, 16)}`;
+}
+
+export function snapshotName(source: SourceId, stamp: string): string {
+  return snapshotNameFor(stampKey(source), stamp);
+}
+
+export function isSnapshotName(name: string): boolean {
+  return /^restamp-.+-[0-9a-f]{16}$/.test(name);
+}
+
+export function snapshotsNamedBy(stamps: StringMap): string[] {
+  return Object.entries(stamps).flatMap(([key, stamp]) => (isPinned(stamp) ? [snapshotNameFor(key, stamp)] : []));
+}
+
+/** An optional source that was absent needs no snapshot: a reference to a name that nothing has keeps it absent. */
+export function needsNoSnapshot(stamp: string, uses: readonly Use[]): boolean {
+  return isAbsent(stamp) && uses.every((use) => use.optional);
+}
+
+export function extentOf(uses: readonly Use[], coverage: Coverage): Extent {
+  const beyond = (some: readonly Use[]): string[] =>
+    coverage === 'all'
+      ? []
+      : [...new Set(some.flatMap((use) => use.needs))].filter((key) => !coverage.includes(key)).sort();
+  const required = beyond(uses.filter((use) => !use.optional));
+  return { required, optional: beyond(uses).filter((key) => !required.includes(key)) };
+}
+
+export function holdsKey({ coverage, extent }: Recipe, key: string): boolean {
+  return coverage === 'all' || [coverage, extent.required, extent.optional].some((keys) => keys.includes(key));
+}
+
+/** Whether a snapshot has all that a use reads or needs. An injected sidecar may want more than the template did. */
+export function serves(recipe: Recipe, { keys, needs }: Use): boolean {
+  return recipe.coverage === 'all' || (keys !== 'all' && [...keys, ...needs].every((key) => holdsKey(recipe, key)));
+}
+
+/** The recipe of an object that says it is the snapshot of this stamp. */
+export function parseRecipe(annotations: StringMap, source: SourceId, stamp: string): Recipe | undefined {
+  const claimed = object(parseJson(annotations[SNAPSHOT_OF] ?? ''));
+  if (claimed.source !== source || claimed.stamp !== stamp) return undefined;
+  const keys = (value: unknown): string[] => list(value).map(text);
+  const { required, optional } = object(claimed.extent);
+  const coverage = claimed.coverage === 'all' ? 'all' : keys(claimed.coverage);
+  return { source, stamp, coverage, extent: { required: keys(required), optional: keys(optional) } };
+}

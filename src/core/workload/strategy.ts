@@ -1,0 +1,43 @@
+import { at, number, object, text, type FieldPath, type Json } from '../json.ts';
+import { isApps, type WorkloadKind } from './kinds.ts';
+
+export interface StrategyTrait {
+  readonly description: string;
+  readonly path: FieldPath;
+}
+
+/** What a workload's update strategy does with a new template. */
+export interface Strategy {
+  /** Set when a new template does not reach every pod by itself. */
+  readonly manual?: StrategyTrait | undefined;
+  /** Set when a rollout may take every pod down at once. */
+  readonly outage?: (StrategyTrait & { readonly unavoidable?: boolean }) | undefined;
+}
+
+export function parseStrategy(kind: WorkloadKind, spec: Json): Strategy {
+  const field = kind.group === 'apps' && !isApps(kind, 'Deployment') ? 'updateStrategy' : 'strategy';
+  const manual = manualTrait(spec, field);
+  return { manual, outage: spec.replicas === 0 || manual ? undefined : outageTrait(kind, spec, field) };
+}
+
+function manualTrait(spec: Json, field: string): StrategyTrait | undefined {
+  const partition = number(at(spec, field, 'rollingUpdate', 'partition')) ?? 0;
+  if (spec.paused === true) return { description: 'spec.paused', path: ['spec', 'paused'] };
+  if (at(spec, field, 'type') === 'OnDelete') return { description: 'OnDelete', path: ['spec', field, 'type'] };
+  if (partition <= 0) return undefined;
+  return { description: `partition ${partition}`, path: ['spec', field, 'rollingUpdate', 'partition'] };
+}
+
+function outageTrait(kind: WorkloadKind, spec: Json, field: string): Strategy['outage'] {
+  const strategy = object(spec[field]);
+  const replicas = isApps(kind, 'DaemonSet') ? Infinity : (number(spec.replicas) ?? 1);
+  if (strategy.type === 'Recreate') return { description: 'Recreate', path: ['spec', field, 'type'] };
+  if (isApps(kind, 'StatefulSet') && replicas === 1) {
+    return { description: 'one replica', path: ['spec', 'replicas'], unavoidable: true };
+  }
+  const allowed = at(strategy, 'rollingUpdate', 'maxUnavailable');
+  const all = typeof allowed === 'number' ? allowed >= replicas : Number.parseInt(text(allowed), 10) >= 100;
+  if (!all) return undefined;
+  const description = `maxUnavailable ${number(allowed) ?? text(allowed)}`;
+  return { description, path: ['spec', field, 'rollingUpdate', 'maxUnavailable'] };
+}

@@ -1,0 +1,112 @@
+import { isDeepStrictEqual } from 'node:util';
+import { at, isObject, list, object, stringMap, text, type Json, type StringMap } from '../json.ts';
+import type { WorkloadKind } from './kinds.ts';
+import { isPeerKey } from '../settings/peers.ts';
+import { PIN, PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
+import { isStampKey } from '../stamp/stamp.ts';
+import { parseState, STATE, type State } from '../stamp/state.ts';
+import { parseStrategy, type Strategy } from './strategy.ts';
+import { findUses, type Consumption } from '../source/uses.ts';
+
+/** All that a decision needs of a workload. It keeps no reference to the object it was read from. */
+export interface Workload extends Consumption {
+  readonly kind: WorkloadKind;
+  readonly namespace: string;
+  readonly name: string;
+  readonly owned: boolean;
+  readonly restored: boolean;
+  /** The settings on the workload, and those on its pod template. */
+  readonly annotations: StringMap;
+  readonly templateAnnotations: StringMap;
+  readonly stamps: StringMap;
+  readonly pin: PinLevel | undefined;
+  /** Why it must not be pinned. */
+  readonly unfitToPin: string | undefined;
+  readonly state: State;
+  readonly strategy: Strategy;
+  /** The bytes that annotations other than stamps and state take, on the workload and on its template. */
+  readonly annotationBytes: { readonly workload: number; readonly template: number };
+}
+
+const RESTORE_MARK = 'velero.io/restore-name';
+
+/** Undefined for a half-formed workload, which is the API server's to refuse. */
+export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: string): Workload | undefined {
+  const template = at(resource, ...kind.templatePath);
+  if (!isObject(template) || !isWellFormed(resource, template)) return undefined;
+  const metadata = object(resource.metadata);
+  const annotations = stringMap(metadata.annotations);
+  const onTemplate = stringMap(at(template, 'metadata', 'annotations'));
+  const stamps = stringMap(onTemplate, isStampKey);
+  return {
+    ...findUses(object(template.spec), [...kind.templatePath, 'spec']),
+    kind,
+    namespace,
+    name: text(metadata.name) || text(metadata.generateName),
+    owned: list(metadata.ownerReferences).length > 0,
+    restored:
+      ((Object.keys(stamps).length > 0 || STATE in annotations) && !markedAtAdmission(metadata)) ||
+      RESTORE_MARK in annotations ||
+      RESTORE_MARK in object(metadata.labels),
+    annotations: stringMap(annotations, isSettingKey),
+    templateAnnotations: stringMap(onTemplate, isSettingKey),
+    stamps,
+    pin: PIN_LEVELS.find((level) => level === at(template, 'metadata', 'labels', PIN)),
+    unfitToPin: whyUnfitToPin(kind, object(template.spec)),
+    state: parseState(annotations[STATE]),
+    strategy: parseStrategy(kind, object(resource.spec)),
+    annotationBytes: {
+      workload: annotationBytes(stringMap(annotations, (key) => key !== STATE)),
+      template: annotationBytes(stringMap(onTemplate, (key) => !isStampKey(key))),
+    },
+  };
+}
+
+/** Whatever a client sent has a field manager. Marks that have none are Restamp's own, seen again on reinvocation. */
+function markedAtAdmission({ managedFields }: Json): boolean {
+  return (
+    list(managedFields).length > 0 &&
+    !/"f:((configmap|secret)\.restamp\.dev\/|restamp\.dev\/state")/.test(JSON.stringify(managedFields))
+  );
+}
+
+export function isSettingKey(key: string): boolean {
+  return (key.startsWith('restamp.dev/') && key !== STATE && !isStampKey(key)) || isPeerKey(key);
+}
+
+/** A pinned pod cannot start without Restamp, and Restamp may not be able to start without these. */
+function whyUnfitToPin(kind: WorkloadKind, spec: Json): string | undefined {
+  if (kind.group !== 'apps') return 'only Deployments, StatefulSets and DaemonSets can be pinned';
+  if (spec.hostNetwork === true) return 'Restamp may need a hostNetwork workload in order to start';
+  return /^system-.*-critical$/.test(text(spec.priorityClassName))
+    ? 'Restamp may need a system-critical workload in order to start'
+    : undefined;
+}
+
+function isWellFormed(resource: Json, template: Json): boolean {
+  const containers = list(at(template, 'spec', 'containers'));
+  const maps = [resource, template].flatMap(({ metadata }) => [metadata, at(metadata, 'annotations')]);
+  return containers.length > 0 && containers.every(isObject) && maps.every((map) => isObject(map ?? {}));
+}
+
+export function annotationBytes(annotations: StringMap): number {
+  return Object.entries(annotations).reduce((sum, [key, value]) => sum + key.length + Buffer.byteLength(value), 0);
+}
+
+/** Whether two versions of a workload have the same pod template, Restamp's own marks aside. */
+export function sameTemplate(kind: WorkloadKind, a: Json, b: Json): boolean {
+  return isDeepStrictEqual(usersTemplate(kind, a), usersTemplate(kind, b));
+}
+
+export function usersTemplate(kind: WorkloadKind, resource: Json): Json {
+  const template = object(at(resource, ...kind.templatePath));
+  const { annotations, labels, creationTimestamp: _, ...metadata } = object(template.metadata);
+  return {
+    ...template,
+    metadata: {
+      ...metadata,
+      labels: stringMap(labels, (key) => key !== PIN),
+      annotations: stringMap(annotations, (key) => !isStampKey(key)),
+    },
+  };
+}

@@ -1,0 +1,103 @@
+import { expect, test } from 'vitest';
+import { deployment, envFrom, job, podSpec, resource, volume } from '../cluster/support/builders.ts';
+import { answer, refuse } from '../support/serve/api-server.ts';
+import { runAudit } from '../support/audit/program.ts';
+import { serveObjects } from '../support/audit/stand-in.ts';
+
+const BROKEN = deployment({ uses: [envFrom('secret/gone')] });
+
+test('a list that fails is an error of one line, and never makes a source missing', async () => {
+  const api = await serveObjects([BROKEN]);
+  const { handle } = api;
+  api.handle = (call) => (call.path === '/api/v1/secrets' ? refuse(call, 500, 'InternalError') : handle(call));
+  expect(await runAudit(api.kubeconfig, '-A')).toEqual({
+    code: 2,
+    stdout: '',
+    stderr: 'restamp: cannot read secrets: InternalError\n',
+  });
+});
+
+test('an unknown output is refused before the cluster is asked', async () => {
+  const api = await serveObjects([]);
+  const { code, stderr } = await runAudit(api.kubeconfig, '-o', 'xml');
+  expect([code, api.calls.length]).toEqual([2, 0]);
+  expect(stderr).toContain('expected one of table, json, sarif, html');
+});
+
+test('the table spells out control characters in a name, and has no colour in a pipe', async () => {
+  const api = await serveObjects([deployment({ uses: [volume('configmap/a\u001b[2J\nb')] })]);
+  const { stdout } = await runAudit(api.kubeconfig, '-A');
+  expect(stdout).toContain('configmap/a\\u001b[2J\\u000ab: not found');
+  expect(stdout).toMatch(/^[ -~\n]+$/);
+});
+
+test("finished Jobs and a CronJob's Jobs are left out, and Secrets that nothing uses are not listed", async () => {
+  const run = job({ uses: [envFrom('configmap/gone')] });
+  const api = await serveObjects([
+    run,
+    { ...run, metadata: { name: 'done' }, status: { conditions: [{ type: 'Complete', status: 'True' }] } },
+    { ...run, metadata: { name: 'nightly-1', ownerReferences: [{ kind: 'CronJob', name: 'nightly' }] } },
+  ]);
+  const { workloads } = JSON.parse((await runAudit(api.kubeconfig, '-A', '-o', 'json')).stdout);
+  expect(workloads.map(({ name }) => name)).toEqual(['job']);
+  expect(api.calls.map(({ path }) => path)).not.toContain('/api/v1/secrets');
+});
+
+test('a pod counts for its owner alone, however alike the names are', async () => {
+  const pod = (owner, hash, fields = {}) =>
+    resource('v1', 'Pod', 'pod', {
+      metadata: {
+        labels: { 'pod-template-hash': hash },
+        ownerReferences: [{ kind: 'ReplicaSet', name: owner, controller: true }],
+      },
+      spec: podSpec({}),
+      ...fields,
+    });
+  const long = 'x'.repeat(253);
+  const api = await serveObjects([
+    ...['web', 'web-api', long].map((name) => deployment({ name })),
+    pod('web-abc', 'abc'),
+    pod('web-abc', 'abc', { status: { phase: 'Failed' } }),
+    pod('web-api-abc', 'abc'),
+    pod('web-api-def', 'def'),
+    pod('web-bare', undefined),
+    pod(`${long.slice(0, 242)}-0123456789`, '0123456789'),
+  ]);
+  const { workloads } = JSON.parse((await runAudit(api.kubeconfig, '-A', '-o', 'json')).stdout);
+  expect(workloads.map(({ pods }) => pods.current)).toEqual([1, 2, 1]);
+});
+
+test('a custom kind gets its own pods, and is unknown where none can be told', async () => {
+  const rollout = (name) => ({ ...deployment({ name, uses: [envFrom('configmap/gone')] }), kind: 'Rollout' });
+  const metadata = { ownerReferences: [{ kind: 'ReplicaSet', name: 'web-abc', controller: true }] };
+  const api = await serveObjects([
+    rollout('web'),
+    rollout('worker'),
+    resource('v1', 'Pod', 'pod', { metadata, spec: podSpec({}) }),
+  ]);
+  const { handle } = api;
+  const resources = [{ name: 'rollouts', kind: 'Rollout' }];
+  api.handle = (call) => (call.path === '/apis/argoproj.io/v1alpha1' ? answer(call, 200, { resources }) : handle(call));
+  const { stdout } = await runAudit(
+    api.kubeconfig,
+    '-A',
+    '-o',
+    'json',
+    '--workload-kinds',
+    'argoproj.io/v1alpha1/Rollout',
+  );
+  expect(JSON.parse(stdout).workloads).toMatchObject([
+    { name: 'web', config: 'stale', pods: { stale: 1 } },
+    { name: 'worker', config: 'unknown' },
+  ]);
+});
+
+test('a Secret that only a stamp names is unchecked for a user who may not list Secrets', async () => {
+  const metadata = { annotations: { 'secret.reloader.stakater.com/reload': 'db-.*' } };
+  const templateAnnotations = { 'secret.restamp.dev/db-main': 'v1.0.0.0' };
+  const api = await serveObjects([deployment({ metadata, templateAnnotations })]);
+  const { handle } = api;
+  api.handle = (call) => (call.path === '/api/v1/secrets' ? refuse(call, 403, 'Forbidden') : handle(call));
+  const { workloads } = JSON.parse((await runAudit(api.kubeconfig, '-A', '-o', 'json')).stdout);
+  expect(workloads).toMatchObject([{ sources: [{ source: 'secret/db-main', status: 'unchecked' }] }]);
+});

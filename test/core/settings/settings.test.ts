@@ -1,0 +1,116 @@
+import { describe, expect, test } from 'vitest';
+import {
+  APP,
+  APP_STAMP,
+  config,
+  configMap,
+  DB,
+  DB_STAMP,
+  decide,
+  env,
+  envFrom,
+  reapply,
+  rolls,
+  settings,
+  volume,
+  workload,
+} from '../../support/builders.ts';
+
+const owned = { ownerReferences: [{ kind: 'Database', name: 'db' }] };
+const both = [envFrom(APP), envFrom(DB)];
+
+describe.each(['workload', 'namespace', 'flag'])('at %s level', (level) => {
+  const create = (uses, annotations, flags) =>
+    decide(workload(uses, { set: level === 'workload' ? annotations : {} }), config(), {
+      namespace: level === 'namespace' ? annotations : {},
+      flags: level === 'flag' ? flags : {},
+    });
+
+  test.each([
+    ['mode', both, { mode: 'warn' }, { mode: 'warn' }, []],
+    ['ignore', both, { ignore: APP }, { ignore: [APP] }, [DB_STAMP]],
+    ['extra', [], { extra: `${APP}, ${DB}` }, { extra: [APP, DB] }, [APP_STAMP, DB_STAMP]],
+    ['hot-reload for all', [volume(APP), volume(DB)], { 'hot-reload': 'true' }, { hotReload: true }, []],
+    ['hot-reload for one', [volume(APP), volume(DB)], { 'hot-reload': DB }, { hotReload: [DB] }, [APP_STAMP]],
+  ])('%s decides what is stamped', (...[, uses, annotations, flags, stamped]) => {
+    expect(Object.keys(create(uses, annotations, flags).stamps)).toEqual(stamped);
+  });
+
+  test('suppress drops the warning and keeps the finding', () => {
+    const result = create(
+      [volume(APP, { subPath: 'a' })],
+      { suppress: 'subpath-mount' },
+      { suppress: ['subpath-mount'] },
+    );
+    expect(result).toMatchObject({ warnings: [], findings: [{ code: 'subpath-mount', silenced: 'suppressed' }] });
+  });
+
+  test('settle replaces the default of five seconds', () => {
+    expect(create(both, {}, {}).settings.settleMs).toBe(5000);
+    expect(create(both, { settle: '1m30s' }, { settleMs: 90_000 }).settings.settleMs).toBe(90_000);
+  });
+});
+
+test.each([
+  ['the workload wins over its namespace', { set: { mode: 'roll' } }, { namespace: { mode: 'disabled' } }, 'roll'],
+  ['the namespace wins over the flag', {}, { namespace: { mode: 'on-apply' }, flags: { mode: 'warn' } }, 'on-apply'],
+  ['an owned workload only warns', { metadata: owned }, { namespace: { mode: 'roll' } }, 'warn'],
+  ['an owned workload can say otherwise', { metadata: owned, set: { mode: 'roll' } }, {}, 'roll'],
+  ['an unreadable value only warns', { set: { mode: 'rol' } }, {}, 'warn'],
+  ["Restamp's own namespace has no say", {}, { system: { mode: 'disabled' } }, 'roll'],
+])('for the mode, %s', (_, own, around, mode) => {
+  expect(decide(workload(both, own), config(), around).settings.mode).toBe(mode);
+});
+
+test('lists merge across levels', () => {
+  const uses = ['a', 'b', 'c', 'app'].map((name) => envFrom(`configmap/${name}`, { optional: true }));
+  const around = { namespace: { ignore: 'configmap/b' }, flags: { ignore: ['configmap/c'] } };
+  const { stamps } = decide(workload(uses, { set: { ignore: 'configmap/a' } }), config(), around);
+  expect(Object.keys(stamps)).toEqual([APP_STAMP]);
+});
+
+test.each([
+  ['the workload', 'true', {}],
+  ['the namespace', 'false', { namespace: { hold: 'true' } }],
+  ["Restamp's namespace", 'false', { system: { hold: 'true' }, namespace: { hold: 'false' } }],
+  ['the flag', 'false', { flags: { hold: true }, namespace: { hold: 'false' } }],
+])('a hold on %s cannot be overridden, and the change rolls once it is removed', (_, hold, around) => {
+  const held = reapply(decide(workload(both, { set: { hold } })), config('2'), around);
+  expect(held).toMatchObject({ stampsChanged: [], codes: ['config-held'] });
+  const lifted = decide(workload(both), config('2'), { old: held.stored });
+  expect([lifted.stampsChanged, lifted.state.hold]).toEqual([[APP_STAMP], undefined]);
+});
+
+test('a source can ask to be ignored', () => {
+  const metadata = { annotations: settings({ ignore: 'true' }) };
+  expect(rolls(workload(), config(), { [APP]: configMap({ a: '2' }, { metadata }) })).toBe(false);
+});
+
+test('extra tracks the whole of a source that is used in part', () => {
+  const resource = workload([env(APP, 'a')], { set: { extra: APP } });
+  expect(rolls(resource, config(), { [APP]: configMap({ a: '1', b: '2' }) })).toBe(true);
+});
+
+test.each([
+  ['env', env(APP, 'a')],
+  ['subPath', { volumeMounts: volume(APP, { subPath: 'a' }).volumeMounts }],
+])('under hot-reload, a key read through %s still rolls and the rest of the directory does not', (_, use) => {
+  const resource = workload([volume(APP), use], { set: { 'hot-reload': 'true' } });
+  expect(rolls(resource, config(), config('2'))).toBe(true);
+  expect(rolls(resource, config(), { [APP]: configMap({ a: '1', b: '2' }) })).toBe(false);
+});
+
+test.each([
+  [{ mdoe: 'roll' }, 'restamp.dev/mode'],
+  [{ mode: 'onapply' }, '"on-apply"'],
+  [{ ignore: 'app' }, '"configmap/app"'],
+  [{ extra: 'Secret/db' }, '"secret/db"'],
+  [{ extra: 'secret/other/db' }, 'in this namespace'],
+  [{ suppress: 'subpath' }, '"subpath-mount"'],
+  [{ settle: 'soon' }, '"5s"'],
+  [{ hold: 'True' }, 'did you mean "true"'],
+])('the bad setting %j gets the advice %s', (set, advice) => {
+  for (const result of [decide(workload([], { set })), decide(workload([]), {}, { namespace: set })]) {
+    expect(result).toMatchObject({ codes: ['bad-setting'], warnings: [expect.stringContaining(advice)] });
+  }
+});

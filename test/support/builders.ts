@@ -1,0 +1,128 @@
+import jsonPatch from 'fast-json-patch';
+import { BUILT_IN_KINDS } from '../../src/core/workload/kinds.ts';
+import { withNotes } from '../../src/core/findings/notes.ts';
+import { patchFor } from '../../src/core/stamp/patch.ts';
+import { plan } from '../../src/core/plan/plan.ts';
+import { resolveSettings, withMatches } from '../../src/core/settings/settings.ts';
+import { isSourceId, sourceKind } from '../../src/core/source/id.ts';
+import { digestSource, MISSING } from '../../src/core/source/reading.ts';
+import { checksumKey } from '../../src/core/stamp/stamp.ts';
+import { sourcesToRead } from '../../src/core/plan/dependencies.ts';
+import { settingsKeptThroughUndo, withSettings } from '../../src/core/plan/undo.ts';
+import { formatWarnings } from '../../src/core/findings/warnings.ts';
+import { parseWorkload } from '../../src/core/workload/workload.ts';
+import { describeWrite } from '../../src/core/plan/write.ts';
+
+export const APP = 'configmap/app';
+export const DB = 'secret/db';
+export const APP_STAMP = 'configmap.restamp.dev/app';
+export const DB_STAMP = 'secret.restamp.dev/db';
+export const STATE = 'restamp.dev/state';
+export const UNREADABLE = { status: 'unchecked', cause: 'timed out' };
+
+export const key = (byte) => checksumKey(Buffer.alloc(32, byte));
+export const configMap = (data, fields = {}) => ({ data, ...fields });
+export const secret = (data, fields = {}) => ({ data: base64(data), ...fields });
+export const base64 = (data) => mapEntries(data, ([name, value]) => [name, Buffer.from(value).toString('base64')]);
+export const settings = (values) => mapEntries(values, ([name, value]) => [`restamp.dev/${name}`, value]);
+const mapEntries = (map, change) => Object.fromEntries(Object.entries(map).map(change));
+
+/** Both standard sources, at a given version of their key `a`. */
+export const config = (app = '1', db = '1') => ({ [APP]: configMap({ a: app }), [DB]: secret({ a: db }) });
+
+// A use is a fragment of a container, with the volumes that it needs.
+function reference(source, suffix, fields) {
+  const field = sourceKind(source) === 'secret' ? 'secret' : 'configMap';
+  return { [field + suffix]: { name: source.slice(source.indexOf('/') + 1), ...fields } };
+}
+export const envFrom = (source, fields = {}) => ({ envFrom: [reference(source, 'Ref', fields)] });
+export const env = (source, name, fields = {}) => ({
+  env: [{ name, valueFrom: reference(source, 'KeyRef', { key: name, ...fields }) }],
+});
+export function volume(source, { items, optional, projected, ...mount } = {}) {
+  const name = source.replace('/', '-');
+  const part = reference(source, '', { items: items && Object.entries(items).map(item), optional });
+  const direct = part.secret ? { secret: { ...part.secret, name: undefined, secretName: part.secret.name } } : part;
+  return {
+    volumes: [{ name, ...(projected ? { projected: { sources: [part] } } : direct) }],
+    volumeMounts: [{ name, mountPath: `/etc/${name}`, ...mount }],
+  };
+}
+const item = ([name, path]) => ({ key: name, path });
+
+export function workload(uses = [envFrom(APP)], options = {}) {
+  const { kind = 'Deployment', set = {}, metadata = {}, spec = {}, pod = {}, init, image = 'web:1' } = options;
+  const all = (field) => uses.flatMap((use) => use[field] ?? []);
+  const container = { name: 'web', image, env: all('env'), envFrom: all('envFrom'), volumeMounts: all('volumeMounts') };
+  const containers = init
+    ? { initContainers: [{ ...container, ...init }], containers: [{ name: 'main', image }] }
+    : { containers: [container] };
+  const template = { metadata: options.template ?? {}, spec: { ...containers, volumes: all('volumes'), ...pod } };
+  const body = kind === 'CronJob' ? { jobTemplate: { spec: { template } } } : { replicas: 3, template };
+  const resource = {
+    kind,
+    metadata: { name: 'web', annotations: settings(set), ...metadata },
+    spec: { ...body, ...spec },
+  };
+  return JSON.parse(JSON.stringify(resource));
+}
+
+export function edited(resource, change) {
+  const copy = structuredClone(resource);
+  change(copy);
+  return copy;
+}
+
+export const withState = (resource, state) =>
+  edited(resource, ({ metadata }) => (metadata.annotations[STATE] = JSON.stringify(state)));
+
+function read(source, sources) {
+  const found = sources[source];
+  return found?.status ? found : found ? digestSource(sourceKind(source), found) : MISSING;
+}
+
+/**
+ * Plans one write and applies its patch. It is a create, unless `old` makes it an update or `reconcile` makes it a
+ * look at the stored workload. No other test code knows the inputs of `plan` and `resolveSettings`.
+ */
+export function decide(resource, sources = config(), options = {}) {
+  const { old, reconcile, fieldManager = 'kubectl', namespaceName = 'shop', flags = {} } = options;
+  const { namespace = {}, system = {}, keys = { current: key(1) }, unpinnable } = options;
+  const kind = BUILT_IN_KINDS.find((candidate) => candidate.kind === resource.kind);
+  const incoming = parseWorkload(kind, resource, namespaceName);
+  const write = reconcile ? { type: 'reconcile', ...reconcile } : describeWrite(incoming, resource, old, fieldManager);
+  const kept = settingsKeptThroughUndo(incoming, write);
+  const parsed = withSettings(incoming, kept);
+  const surroundings = { flags, namespace: settings(namespace), system: settings(system) };
+  const resolved = withMatches(resolveSettings(parsed, surroundings), Object.keys(sources).filter(isSourceId));
+  const readings = new Map(sourcesToRead(parsed, resolved).map((source) => [source, read(source, sources)]));
+  const result = plan({ workload: parsed, write, settings: resolved, readings, keys: keys ?? undefined, unpinnable });
+  const patch = patchFor(kind, resource, result, kept);
+  const stored = jsonPatch.applyPatch(structuredClone(resource), structuredClone(patch), true).newDocument;
+  const state = stored.metadata.annotations?.[STATE];
+  const warnings = formatWarnings(result.findings);
+  return {
+    patch,
+    stored,
+    warnings,
+    settings: resolved,
+    stamps: stampsOf(stored),
+    stampsChanged: result.stampsChanged,
+    state: state && JSON.parse(state),
+    findings: withNotes(parsed, resolved, result),
+    codes: warnings.map((warning) => /^\[(.+?)\]/.exec(warning)?.[1]),
+  };
+}
+
+function stampsOf({ spec }) {
+  const annotations = (spec.jobTemplate?.spec ?? spec).template.metadata?.annotations ?? {};
+  return Object.fromEntries(Object.entries(annotations).filter(([name]) => /(^|\.)restamp\.dev\//.test(name)));
+}
+
+/** Writes a stored workload back as it is. */
+export const reapply = ({ stored }, sources, options = {}) => decide(stored, sources, { old: stored, ...options });
+
+/** Whether a workload created on `before` gets other stamps when it is applied again on `after`. */
+export function rolls(resource, before, after, options = {}) {
+  return reapply(decide(resource, before, options), after, options).stampsChanged.length > 0;
+}

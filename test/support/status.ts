@@ -1,0 +1,91 @@
+import { BUILT_IN_KINDS } from '../../src/core/workload/kinds.ts';
+import { plan } from '../../src/core/plan/plan.ts';
+import { resolveSettings } from '../../src/core/settings/settings.ts';
+import { sourceKind } from '../../src/core/source/id.ts';
+import { digestSource, MISSING } from '../../src/core/source/reading.ts';
+import { sourcesToRead } from '../../src/core/plan/dependencies.ts';
+import { parseWorkload } from '../../src/core/workload/workload.ts';
+import { waitVerdict } from '../../src/report/status-wait.ts';
+import { workloadStatus } from '../../src/report/status.ts';
+import { key, settings } from './builders.ts';
+
+/** Times are seconds since the epoch, and double as resource versions. */
+export const time = (second) => new Date(second * 1000).toISOString();
+
+/** Sources as last written at `second`. A later `version` is a write that left no time. */
+export function written(sources, second, version = second) {
+  const metadata = {
+    creationTimestamp: time(0),
+    managedFields: [{ time: time(second) }],
+    resourceVersion: `${version}`,
+  };
+  return Object.fromEntries(Object.entries(sources).map(([id, source]) => [id, { ...source, metadata }]));
+}
+
+/** A pod of a stored workload. `started: null` is one whose containers wait. */
+export function podOf(
+  { spec: { template } },
+  { created = 100, started = created + 3, restarts = 0, version = 5000, name = 'web-1' } = {},
+) {
+  const state = started === null ? { waiting: {} } : { running: { startedAt: time(started) } };
+  return {
+    metadata: {
+      ...template.metadata,
+      name,
+      uid: `uid-${name}`,
+      creationTimestamp: time(created),
+      resourceVersion: `${version}`,
+    },
+    spec: template.spec,
+    status: {
+      containerStatuses: template.spec.containers.map((each) => ({ name: each.name, restartCount: restarts, state })),
+    },
+  };
+}
+
+function readingsOf(ids, sources) {
+  const read = (id) =>
+    sources[id]?.status ? sources[id] : sources[id] ? digestSource(sourceKind(id), sources[id]) : MISSING;
+  return new Map(ids.map((id) => [id, read(id)]));
+}
+
+/** The status of a stored workload whose rollout is complete, and what `--wait` makes of it. */
+export function statusOf(stored, sources, pods, options = {}) {
+  const { keyless, now = 10_000, waitedMs = 0, namespace = {}, system = {}, snapshots = {}, status, ...rest } = options;
+  const count = pods?.length ?? 1;
+  const resource = {
+    ...stored,
+    spec: { ...stored.spec, replicas: count },
+    status: { observedGeneration: 1, replicas: count, updatedReplicas: count, availableReplicas: count, ...status },
+  };
+  const workload = parseWorkload(
+    BUILT_IN_KINDS.find(({ kind }) => kind === stored.kind),
+    resource,
+    'shop',
+  );
+  const resolved = resolveSettings(workload, { flags: {}, namespace: settings(namespace), system: settings(system) });
+  const input = {
+    workload,
+    write: { type: 'reconcile', hold: workload.state.hold },
+    settings: resolved,
+    readings: readingsOf(sourcesToRead(workload, resolved), sources),
+    keys: keyless ? undefined : { current: key(1) },
+  };
+  const observation = {
+    input,
+    plan: plan(input),
+    resource,
+    pods,
+    covered: true,
+    revisions: [],
+    snapshots: readingsOf(Object.keys(snapshots), snapshots),
+    canaries: [],
+    unchecked: [],
+    systemNamespace: 'restamp-system',
+    connectionArgs: [],
+    now: now * 1000,
+    ...rest,
+  };
+  const report = workloadStatus(observation);
+  return { ...report, wait: waitVerdict(observation, report, waitedMs).type };
+}
