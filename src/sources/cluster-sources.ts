@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { errorMessage } from '../core/json.ts';
 import { isValidName, sourceKind, sourceName, type SourceId, type SourceKind } from '../core/source/id.ts';
 import { digestSource, MISSING, versionOf, type Content, type Reading, type Readings } from '../core/source/reading.ts';
@@ -23,9 +24,11 @@ export class ClusterSources {
   readonly #client: KubeClient;
   readonly #lists: VersionLists;
   readonly #reads = new SharedReads<Reading>();
-  /** Least recently used first. */
-  readonly #cache = new Map<string, Content>();
-  #weight = 0;
+  /** Only a reading that the API server has confirmed counts as a use, so look-ups go through `peek`. */
+  readonly #cache = new LRUCache<string, Content>({
+    maxSize: CACHED_DIGESTS,
+    sizeCalculation: ({ digests }) => digests.size + 1,
+  });
 
   constructor(client: KubeClient) {
     this.#client = client;
@@ -71,7 +74,7 @@ export class ClusterSources {
     const versions = await this.#lists.read(SOURCE_RESOURCES[kind], namespace, cached.length);
     for (const source of cached) {
       const key = `${namespace}/${source}`;
-      const known = this.#cache.get(key);
+      const known = this.#cache.peek(key);
       if (known && known.version === versions.get(sourceName(source))) readings.set(source, this.#remember(key, known));
     }
   }
@@ -90,7 +93,7 @@ export class ClusterSources {
   async #confirm(namespace: string, source: SourceId, timeoutMs: number): Promise<Reading> {
     const key = `${namespace}/${source}`;
     const path = pathOf(SOURCE_RESOURCES[sourceKind(source)], namespace, sourceName(source));
-    const known = this.#cache.get(key);
+    const known = this.#cache.peek(key);
     if (known) {
       const started = performance.now();
       const metadata = await this.#client.get(path, { metadataOnly: true, timeoutMs });
@@ -103,20 +106,9 @@ export class ClusterSources {
   }
 
   #remember(key: string, reading: Reading): Reading {
-    this.#forget(key);
-    if (reading.status !== 'present') return reading;
-    this.#cache.set(key, reading);
-    this.#weight += reading.digests.size + 1;
-    for (const oldest of this.#cache.keys()) {
-      if (this.#weight <= CACHED_DIGESTS) break;
-      this.#forget(oldest);
-    }
+    if (reading.status === 'present') this.#cache.set(key, reading);
+    else this.#cache.delete(key);
     return reading;
-  }
-
-  #forget(key: string): void {
-    const content = this.#cache.get(key);
-    if (content && this.#cache.delete(key)) this.#weight -= content.digests.size + 1;
   }
 }
 
