@@ -5,7 +5,7 @@ import { join, posix } from 'node:path';
 /** What each folder may import besides itself. A folder names only those above it, which rules out cycles. */
 const LAYERS = new Map<string, readonly string[]>([
   ['core', []],
-  ['kube', ['core/json.ts']],
+  ['kube', ['core']],
   ['sources', ['core', 'kube']],
   ['pinning', ['core', 'kube', 'sources']],
   ['admission', ['core', 'kube', 'sources', 'pinning']],

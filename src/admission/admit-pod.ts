@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { at } from '../core/json.ts';
 import { PIN } from '../core/stamp/snapshot.ts';
 import { plain } from '../core/text.ts';
+import { parsePod } from '../kube/pod.ts';
 import { pinPod, type PodContext } from '../pinning/pin-pod.ts';
 import { causeOf } from '../sources/cluster-sources.ts';
 import type { AdmissionRequest, Answer } from './review.ts';
@@ -12,9 +13,10 @@ export async function admitPod(
   request: AdmissionRequest,
   deadline: number,
 ): Promise<Answer> {
-  const { object: pod, namespace, dryRun } = request;
-  if (!pod || request.operation !== 'CREATE' || request.subResource || !at(pod, 'metadata', 'labels', PIN))
+  const { object, namespace, dryRun } = request;
+  if (!object || request.operation !== 'CREATE' || request.subResource || !at(object, 'metadata', 'labels', PIN))
     return { outcome: 'skipped' };
+  const pod = parsePod(object);
   const verdict = await pinPod(context, { pod, namespace, dryRun, deadline }).catch((error: unknown) => ({
     refusal: `Restamp cannot check this pinned pod's snapshots (${plain(causeOf(error), 80)}); it will be tried again`,
   }));

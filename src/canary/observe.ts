@@ -1,13 +1,13 @@
 import { guardOf, withRejected } from '../core/stamp/canary-hold.ts';
-import { at, isEmpty, number, stringMap, type Json } from '../core/json.ts';
+import { at, isEmpty, stringMap, type Json } from '../core/json.ts';
 import { DEPLOYMENT } from '../core/workload/kinds.ts';
-import { containerStatuses, isLive } from '../core/pods.ts';
 import { isComplete, parseProgress } from '../core/workload/progress.ts';
 import { isSourceId } from '../core/source/id.ts';
 import { shortHash, stampKey } from '../core/stamp/stamp.ts';
 import { formatState } from '../core/stamp/state.ts';
 import { parseWorkload, usersTemplate } from '../core/workload/workload.ts';
 import type { KubeClient } from '../kube/client.ts';
+import { parsePod } from '../kube/pod.ts';
 import { DEPLOYMENTS, meta, pathOf, PODS, SERVICES, type Resource } from '../kube/resources.ts';
 import type { Installation } from '../sources/assess.ts';
 import { measurementDueAt } from './analysis.ts';
@@ -206,9 +206,9 @@ async function describeCopy(
   const id = releaseOf(copy);
   if (!id || ownerOf(copy) !== name || (release && release.id !== id)) return {};
   let restarts = 0;
-  await client.list(pathOf(PODS, meta(copy, 'namespace')), { query: { labelSelector: `${RELEASE}=${id}` } }, (pod) => {
-    if (isLive(pod))
-      restarts = Math.max(restarts, ...containerStatuses(pod).map(({ restartCount }) => number(restartCount) ?? 0));
+  await client.list(pathOf(PODS, meta(copy, 'namespace')), { query: { labelSelector: `${RELEASE}=${id}` } }, (item) => {
+    const { live, containers } = parsePod(item);
+    if (live) restarts = Math.max(restarts, ...containers.map((container) => container.restarts));
   });
   const { desired, available } = parseProgress(DEPLOYMENT, copy);
   return { copy: { replicas: desired, available, restarts }, leftover: release ? undefined : id };

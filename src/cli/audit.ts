@@ -5,7 +5,6 @@ import { summarize, type AuditedWorkload, type AuditReport } from '../report/aud
 import { auditWorkload } from '../report/audit-workload.ts';
 import { snapshotOf } from '../report/evidence.ts';
 import { judgeFreshness } from '../report/freshness.ts';
-import { podFacts } from '../report/pod-facts.ts';
 import { scanCluster, type Scan } from '../sources/cluster-scan.ts';
 import type { Provider, ReadOptions } from '../sources/provider.ts';
 import { assessStored } from '../sources/stored-workload.ts';
@@ -62,9 +61,9 @@ async function examine(
   const assessment = await assessStored({ ...live, provider: inScope }, workload, partial, FROM_MEMORY);
   if (!assessment) throw new Error(`no plan for ${workload.namespace}/${workload.name}`);
   const { plan } = assessment;
-  const pinnedTo = (workload.pin ? (pods ?? []) : [])
-    .map(podFacts)
-    .flatMap((pod) => plan.dependencies.flatMap(({ source }) => snapshotOf(pod, source) ?? []));
+  const pinnedTo = (workload.pin ? (pods ?? []) : []).flatMap((pod) =>
+    plan.dependencies.flatMap(({ source }) => snapshotOf(pod, source) ?? []),
+  );
   const snapshots = await provider.read(workload.namespace, pinnedTo, FROM_MEMORY);
   const freshness = judgeFreshness({ workload, plan, pods, snapshots, now });
   return auditWorkload({ ...assessment, freshness, podsKnown: pods !== undefined, exclusion });

@@ -1,15 +1,16 @@
 import { at, objects, type Json } from '../core/json.ts';
 import { isApps, type WorkloadKind } from '../core/workload/kinds.ts';
-import { belongsTo, podSelector } from '../core/pods.ts';
+import { podSelector } from '../core/workload/selector.ts';
 import { covers } from '../core/settings/scope.ts';
 import type { SourceId } from '../core/source/id.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import type { CallOptions } from '../kube/client.ts';
 import { discover } from '../kube/discovery.ts';
+import { belongsTo } from '../kube/pod-owner.ts';
+import { parsePod, type Pod } from '../kube/pod.ts';
 import { appsResource, meta, NAMESPACES, pathOf, PODS } from '../kube/resources.ts';
 import { deliveryOf } from '../report/delivery.ts';
 import { snapshotOf } from '../report/evidence.ts';
-import { podFacts } from '../report/pod-facts.ts';
 import { nameOf, type Observation, type SourceStatus } from '../report/status.ts';
 import type { Assessment } from '../sources/assess.ts';
 import { ClusterSources } from '../sources/cluster-sources.ts';
@@ -67,9 +68,7 @@ export class StatusReader {
     // Pods are read after sources, so that no pod is older than what it is compared with.
     const [pods, revisions] = await Promise.all([this.#pods(workload, resource), this.#revisions(workload, resource)]);
     const opaque = assessed.plan.dependencies.filter(({ values }) => values.length === 0);
-    const named = (pods ?? [])
-      .map(podFacts)
-      .flatMap((pod) => opaque.flatMap(({ source }) => snapshotOf(pod, source) ?? []));
+    const named = (pods ?? []).flatMap((pod) => opaque.flatMap(({ source }) => snapshotOf(pod, source) ?? []));
     const snapshots = await this.#provider.read(workload.namespace, [...new Set(named)], readOptions());
     const canaries = await readCanaries(this.#live.client, workload);
     const unchecked = [...this.#unchecked];
@@ -134,13 +133,11 @@ export class StatusReader {
   }
 
   /** Terminating pods count: they still serve with what they read. */
-  async #pods(workload: Workload, resource: Json): Promise<Json[] | undefined> {
+  async #pods(workload: Workload, resource: Json): Promise<Pod[] | undefined> {
     const labelSelector = podSelector(workload.kind, resource);
     if (workload.kind.runsToCompletion || labelSelector === '') return [];
     const pods = await ifPermitted(this.#list(pathOf(PODS, workload.namespace), { query: { labelSelector } }));
-    const finished = (pod: Json): boolean =>
-      ['Succeeded', 'Failed'].some((phase) => phase === at(pod, 'status', 'phase'));
-    return pods?.filter((pod) => belongsTo(pod, workload) && !finished(pod));
+    return pods?.map(parsePod).filter((pod) => belongsTo(pod, workload) && !pod.finished);
   }
 
   async #revisions({ kind, namespace }: Workload, resource: Json): Promise<Json[]> {

@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import { errorMessage } from '../core/json.ts';
-import { carries, isCrashLooping } from '../core/pods.ts';
 import { isComplete } from '../core/workload/progress.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { KubeClient } from '../kube/client.ts';
+import { livePods } from '../kube/live-pods.ts';
+import { carries } from '../kube/pod.ts';
 import type { Stored } from './inventory.ts';
-import { livePods } from './live-pods.ts';
 import type { Slots } from './slots.ts';
 
 /** A config-only rollout under way, whether the controller or the webhook began it. */
@@ -156,8 +156,9 @@ export class Flights {
     try {
       const pods = await livePods(
         this.#options.client,
-        stored,
-        (pod) => carries(pod, stored.workload.stamps) && isCrashLooping(pod),
+        stored.workload,
+        stored.selector,
+        (pod) => carries(pod, stored.workload.stamps) && pod.crashLooping,
       );
       flight.crashed = pods.length > 0;
     } catch (error) {

@@ -1,6 +1,6 @@
 import { at, number, type Json } from '../core/json.ts';
 import { apiVersionOf, type WorkloadKind } from '../core/workload/kinds.ts';
-import { podSelector } from '../core/pods.ts';
+import { podSelector } from '../core/workload/selector.ts';
 import { parseProgress, type Progress } from '../core/workload/progress.ts';
 import { shortHash } from '../core/stamp/stamp.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';

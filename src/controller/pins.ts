@@ -1,9 +1,8 @@
 import type { Logger } from 'pino';
 import { warning, type Finding } from '../core/findings/finding.ts';
-import { at, errorMessage, objects, type Json } from '../core/json.ts';
+import { errorMessage } from '../core/json.ts';
 import { isApps } from '../core/workload/kinds.ts';
 import { plan as makePlan } from '../core/plan/plan.ts';
-import { carries, isCrashLooping, stampsOfPod } from '../core/pods.ts';
 import { isComplete } from '../core/workload/progress.ts';
 import { PIN, type Unpinnable } from '../core/stamp/snapshot.ts';
 import { isSourceId } from '../core/source/id.ts';
@@ -11,13 +10,14 @@ import { isPinned, stampKey } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { meta, pathOf, PODS } from '../kube/resources.ts';
+import { livePods } from '../kube/live-pods.ts';
+import { carries, type Pod } from '../kube/pod.ts';
+import { pathOf, PODS } from '../kube/resources.ts';
 import { pinnedIn, ensureSnapshots, provide } from '../pinning/ensure-snapshots.ts';
 import { MOVED_ON, SnapshotStore } from '../pinning/snapshot-store.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { Provider } from '../sources/provider.ts';
 import type { Stored } from './inventory.ts';
-import { livePods } from './live-pods.ts';
 import type { SourceIndex } from './source-index.ts';
 
 interface Trouble {
@@ -136,13 +136,13 @@ export class Pins {
       isComplete(progress)
     )
       return false;
-    const pods = await livePods(client, stored, (pod) => !carries(pod, workload.stamps));
+    const pods = await livePods(client, workload, stored.selector, (pod) => !carries(pod, workload.stamps));
     // Without a `rollingUpdate` block, a pod may come back on the old revision. It must then be left to start.
     const freed = this.#freed.get(key)?.pods ?? new Set<string>();
     this.#freed.set(key, { stamps, pods: freed });
-    for (const pod of pods.filter((old) => !freed.has(meta(old, 'name')) && isStuck(old, workload))) {
-      const fields = { namespace: stored.namespace, pod: meta(pod, 'name') };
-      await client.delete(pathOf(PODS, stored.namespace, fields.pod), meta(pod, 'uid')).then(
+    for (const pod of pods.filter((old) => !freed.has(old.name) && isStuck(old, workload))) {
+      const fields = { namespace: stored.namespace, pod: pod.name };
+      await client.delete(pathOf(PODS, stored.namespace, fields.pod), pod.uid).then(
         () => {
           freed.add(fields.pod);
           log.info(fields, 'deleted a broken pod that its StatefulSet would not replace');
@@ -155,12 +155,11 @@ export class Pins {
 }
 
 /** Whether a pod of another revision is not ready, and either crashes or runs on rejected config. */
-function isStuck(pod: Json, { state, stamps }: Workload): boolean {
-  const conditions = objects(at(pod, 'status', 'conditions'));
-  if (conditions.some(({ type, status }) => type === 'Ready' && status === 'True')) return false;
-  const own = stampsOfPod(pod);
+function isStuck(pod: Pod, { state, stamps }: Workload): boolean {
+  if (pod.ready) return false;
+  const own = pod.stamps;
   const rejected = Object.keys(state.rejected).filter(isSourceId).map(stampKey);
-  return isCrashLooping(pod) || rejected.some((key) => isPinned(own[key]) && own[key] !== stamps[key]);
+  return pod.crashLooping || rejected.some((key) => isPinned(own[key]) && own[key] !== stamps[key]);
 }
 
 const WATCHER = '#snapshots';

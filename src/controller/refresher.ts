@@ -1,15 +1,16 @@
 import type { Logger } from 'pino';
-import { at, errorMessage, text, type Json } from '../core/json.ts';
+import { errorMessage } from '../core/json.ts';
 import { isStamping } from '../core/settings/settings.ts';
 import { shortHash } from '../core/stamp/stamp.ts';
 import { enumerate } from '../core/text.ts';
 import { currentValues, type Dependency } from '../core/plan/dependencies.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
-import { meta, pathOf, PODS } from '../kube/resources.ts';
+import { livePods } from '../kube/live-pods.ts';
+import type { Pod } from '../kube/pod.ts';
+import { pathOf, PODS } from '../kube/resources.ts';
 import { pause } from '../kube/retry.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { Stored } from './inventory.ts';
-import { livePods } from './live-pods.ts';
 import { RateLimiter } from '../kube/rate-limiter.ts';
 import { WorkQueue } from '../kube/work-queue.ts';
 
@@ -90,10 +91,9 @@ export class Refresher {
   async #work(key: string): Promise<number | undefined> {
     const job = this.#jobs.get(key);
     if (!job || Date.now() < job.notBefore) return job?.notBefore;
-    const outdated = (pod: Json): boolean =>
-      at(pod, 'metadata', 'annotations', REFRESHED) !== job.value &&
-      Date.parse(text(at(pod, 'metadata', 'creationTimestamp'))) < job.changedAt;
-    const names = (await livePods(this.#options.client, job.stored, outdated)).map((pod) => meta(pod, 'name'));
+    const outdated = (pod: Pod): boolean => pod.annotations[REFRESHED] !== job.value && pod.createdAt < job.changedAt;
+    const { workload, selector } = job.stored;
+    const names = (await livePods(this.#options.client, workload, selector, outdated)).map((pod) => pod.name);
     for (const name of names) await this.#annotate(job, name);
     if (this.#jobs.get(key) === job) this.#jobs.delete(key);
     const message = `Refreshing the files of ${names.length} running ${names.length > 1 ? 'pods' : 'pod'} for ${enumerate(job.sources, 700)}`;

@@ -28,6 +28,12 @@ export function number(value: unknown): number | undefined {
   return typeof value === 'number' ? value : undefined;
 }
 
+/** A timestamp in epoch milliseconds. */
+export function timeOf(value: unknown): number | undefined {
+  const time = Date.parse(text(value));
+  return Number.isFinite(time) ? time : undefined;
+}
+
 export function at(value: unknown, ...path: readonly string[]): unknown {
   return path.reduce((parent, field) => object(parent)[field], value);
 }

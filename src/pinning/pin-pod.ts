@@ -1,16 +1,15 @@
-import { at, object, objects, text, type Json } from '../core/json.ts';
-import { BUILT_IN_KINDS, isApps } from '../core/workload/kinds.ts';
-import { stampsOfPod } from '../core/pods.ts';
 import { isStamping } from '../core/settings/settings.ts';
 import { ACCEPT, serves } from '../core/stamp/snapshot.ts';
 import { isValidName, sourceName, type SourceId } from '../core/source/id.ts';
 import type { Reading } from '../core/source/reading.ts';
 import { isAbsent, isPinned, stampKey } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
-import { findUses, type Use } from '../core/source/uses.ts';
+import type { Use } from '../core/source/uses.ts';
 import { parseWorkload } from '../core/workload/workload.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { builtInResource } from '../kube/discovery.ts';
+import { builtInWorkloadOf } from '../kube/pod-owner.ts';
+import type { Pod } from '../kube/pod.ts';
 import { pathOf } from '../kube/resources.ts';
 import { assess, type Assessment, type Installation } from '../sources/assess.ts';
 import { orderFor } from './ensure-snapshots.ts';
@@ -22,7 +21,7 @@ export interface PodContext extends Installation {
 }
 
 export interface PodRequest {
-  readonly pod: Json;
+  readonly pod: Pod;
   readonly namespace: string;
   readonly dryRun: boolean;
   readonly deadline: number;
@@ -42,8 +41,7 @@ interface Reference {
  */
 export async function pinPod(context: PodContext, request: PodRequest): Promise<PodVerdict> {
   const { pod, namespace, deadline } = request;
-  const stamps = stampsOfPod(pod);
-  const { uses } = findUses(object(pod.spec), ['spec']);
+  const { stamps, uses } = pod;
   const stamped = [...new Set(uses.map((use) => use.source))].flatMap((source): Reference[] => {
     const stamp = stamps[stampKey(source)];
     return isPinned(stamp) ? [{ source, stamp, uses: uses.filter((use) => use.source === source) }] : [];
@@ -121,13 +119,9 @@ async function assessOwner(
   context: PodContext,
   { pod, namespace, deadline }: PodRequest,
 ): Promise<Assessment | undefined> {
-  const owner = objects(at(pod, 'metadata', 'ownerReferences')).find(({ controller }) => controller === true);
-  const viaReplicaSet = owner?.kind === 'ReplicaSet';
-  const kind = BUILT_IN_KINDS.find((known) =>
-    viaReplicaSet ? isApps(known, 'Deployment') : known.group === 'apps' && known.kind === owner?.kind,
-  );
-  const name = viaReplicaSet ? text(owner.name).replace(/-[^-]+$/, '') : text(owner?.name);
-  if (!kind || !isValidName(name)) return undefined;
+  const named = builtInWorkloadOf(pod.owner);
+  if (!named || !isValidName(named.name)) return undefined;
+  const { kind, name } = named;
   const resource = await context.client.get(pathOf(builtInResource(kind), namespace, name), {
     timeoutMs: Math.max(deadline - Date.now(), 1),
   });

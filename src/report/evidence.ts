@@ -8,7 +8,7 @@ import { comparable, isAbsent, isPinned, stampKey, type Coverage } from '../core
 import { union, type Dependency } from '../core/plan/dependencies.ts';
 import { isEnv, type Use } from '../core/source/uses.ts';
 import type { Workload } from '../core/workload/workload.ts';
-import type { ContainerFacts, PodFacts } from './pod-facts.ts';
+import type { Pod, PodContainer } from '../kube/pod.ts';
 
 export type Freshness = 'current' | 'stale' | 'unknown';
 
@@ -22,7 +22,7 @@ interface Case {
   readonly workload: Workload;
   readonly plan: Plan;
   readonly dependency: Dependency;
-  readonly pod: PodFacts;
+  readonly pod: Pod;
   readonly snapshots?: Readings | undefined;
   readonly firstVersions?: ReadonlyMap<string, number> | undefined;
   readonly now: number;
@@ -43,7 +43,7 @@ export function worst<T extends Verdict>(verdicts: readonly T[]): T | undefined 
 }
 
 /** The snapshot from which the pod gets a source. A pinned stamp alone may be a leftover. */
-export function snapshotOf({ stamps, uses }: PodFacts, source: SourceId): SourceId | undefined {
+export function snapshotOf({ stamps, uses }: Pod, source: SourceId): SourceId | undefined {
   const stamp = stamps[stampKey(source)];
   if (!isPinned(stamp)) return undefined;
   const snapshot: SourceId = `${sourceKind(source)}/${snapshotName(source, stamp)}`;
@@ -88,7 +88,7 @@ function sameContent(a: Content, b: Content, coverage: Coverage): boolean {
   return keys.every((key) => a.digests.get(key) === b.digests.get(key));
 }
 
-function judgeContainer(given: Case, container: ContainerFacts): Verdict {
+function judgeContainer(given: Case, container: PodContainer): Verdict {
   const { uses, refreshes, rolls } = given.dependency;
   const stamp = stampEvidence(given);
   const started = startedAfterLastWrite(given, container, stamp === 'changed');
@@ -114,7 +114,7 @@ function judgeContainer(given: Case, container: ContainerFacts): Verdict {
 }
 
 /** Volumes are filled before the images are pulled, so a container's first run may get files from long before it. */
-function mayHaveEarlierFiles({ pod, dependency }: Case, { name, restarts }: ContainerFacts): boolean {
+function mayHaveEarlierFiles({ pod, dependency }: Case, { name, restarts }: PodContainer): boolean {
   const { source, reading, uses } = dependency;
   if (uses.every((use) => use.container !== name || isEnv(use))) return false;
   if (restarts > 0 || reading?.status !== 'present' || pod.createdAt >= (reading.modifiedAt ?? Infinity)) return false;
@@ -161,7 +161,7 @@ function rolledFor({ state }: Workload, source: SourceId): boolean {
 }
 
 /** A source's time moves with a label or an unused key too, so it can prove a container current but never stale. */
-function startedAfterLastWrite(given: Case, { startedAt }: ContainerFacts, changed: boolean): boolean {
+function startedAfterLastWrite(given: Case, { startedAt }: PodContainer, changed: boolean): boolean {
   const { pod, dependency, firstVersions } = given;
   const { reading } = dependency;
   if (reading?.status !== 'present' || reading.modifiedAt === undefined) return false;
@@ -184,7 +184,7 @@ function mayHaveLostKey({ uses, rolls }: Dependency, { digests }: Content): bool
   return keys === 'all' || keys.some((key) => !digests.has(key));
 }
 
-function judgeStart(given: Case, container: ContainerFacts, stamp: StampEvidence, inPlace: boolean): Verdict {
+function judgeStart(given: Case, container: PodContainer, stamp: StampEvidence, inPlace: boolean): Verdict {
   const { name, restarts, startedAt } = container;
   const { reading } = given.dependency;
   const written = reading?.status === 'present' ? reading.modifiedAt : undefined;

@@ -1,13 +1,12 @@
 /** Whether a workload and its pods run the config that the sources hold now. Pure. */
-import type { Json } from '../core/json.ts';
 import type { Plan } from '../core/plan/plan.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { Readings } from '../core/source/reading.ts';
 import { ACCEPTED } from '../core/stamp/state.ts';
 import type { Dependency } from '../core/plan/dependencies.ts';
 import type { Workload } from '../core/workload/workload.ts';
+import type { Pod } from '../kube/pod.ts';
 import { judgeSource, worst, type Verdict } from './evidence.ts';
-import { podFacts } from './pod-facts.ts';
 
 export type { Freshness, Verdict } from './evidence.ts';
 
@@ -16,7 +15,7 @@ export interface FreshnessInput {
   /** Made with the write `{ type: 'reconcile', hold: workload.state.hold }`. */
   readonly plan: Plan;
   /** The workload's own unfinished Pods. Undefined if they could not be listed. */
-  readonly pods: readonly Json[] | undefined;
+  readonly pods: readonly Pod[] | undefined;
   /** Readings of the pods' snapshots. They settle a pinned Secret for a user who lacks the checksum key. */
   readonly snapshots?: Readings | undefined;
   /** From earlier looks: the version that each pod had when its `run` was first seen. */
@@ -51,7 +50,7 @@ export function judgeFreshness(input: FreshnessInput): WorkloadFreshness {
       sources: [],
     };
   const dependencies = plan.dependencies.filter(isConsumed);
-  const pods = (input.pods ?? []).map(podFacts).map((pod): PodFreshness => {
+  const pods = (input.pods ?? []).map((pod): PodFreshness => {
     const sources = dependencies.map((dependency) => ({
       source: dependency.source,
       ...judgeSource({ ...input, pod, dependency }),

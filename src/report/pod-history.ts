@@ -1,9 +1,9 @@
 /** Tells apart the four things that people call a restart. */
-import { at, number, objects, text, type Json } from '../core/json.ts';
+import { at, number, objects, timeOf, type Json } from '../core/json.ts';
 import { isApps } from '../core/workload/kinds.ts';
 import type { Workload } from '../core/workload/workload.ts';
+import type { Pod } from '../kube/pod.ts';
 import { meta } from '../kube/resources.ts';
-import { podFacts, timeOf } from './pod-facts.ts';
 
 /** `recreated` includes scaling up, which leaves the same traces. `rollout` is one that replaced no pod gradually. */
 export type Origin = 'rollout' | 'rolling-update' | 'recreated' | 'unknown';
@@ -20,24 +20,19 @@ export interface PodHistory {
 const PROMPTLY_MS = 2000;
 
 /** `revisions` are the workload's ReplicaSets or ControllerRevisions. */
-export function podHistory(pod: Json, workload: Workload, resource: Json, revisions: readonly Json[]): PodHistory {
-  const { containers, terminating, createdAt } = podFacts(pod);
+export function podHistory(pod: Pod, workload: Workload, resource: Json, revisions: readonly Json[]): PodHistory {
+  const { containers, terminating, createdAt, resized } = pod;
   const own = revisions.find((revision) => isFrom(pod, revision));
   return {
     origin: own ? originOf(createdAt, own, { workload, resource, revisions }) : 'unknown',
     revision: own && numberOf(own),
     restartedContainers: containers.filter(({ restarts }) => restarts > 0).map(({ name }) => name),
-    resized:
-      objects(at(pod, 'metadata', 'managedFields')).some(({ subresource }) => subresource === 'resize') ||
-      objects(at(pod, 'status', 'conditions')).some(({ type }) => text(type).startsWith('PodResize')) ||
-      Boolean(at(pod, 'status', 'resize')),
+    resized,
     terminating,
   };
 }
 
-function isFrom(pod: Json, revision: Json): boolean {
-  const label = (name: string): string => text(at(pod, 'metadata', 'labels', name));
-  const hash = label('controller-revision-hash') || label('pod-template-hash');
+function isFrom({ revisionHash: hash }: Pod, revision: Json): boolean {
   return hash !== '' && `-${meta(revision, 'name')}`.endsWith(`-${hash}`);
 }
 

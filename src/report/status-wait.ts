@@ -1,6 +1,5 @@
 import { isUnread } from '../core/plan/obstacles.ts';
 import { rejectedSources } from './freshness.ts';
-import { podFacts } from './pod-facts.ts';
 import type { Observation, WorkloadStatus } from './status.ts';
 
 export type WaitVerdict = { readonly type: 'done' } | { readonly type: 'waiting' | 'hopeless'; readonly why: string };
@@ -12,8 +11,7 @@ const NOTICE_MS = 5000;
 export function remembering(): (observation: Observation) => Observation {
   const firstVersions = new Map<string, number>();
   return (observation) => {
-    for (const { run, version } of (observation.pods ?? []).map(podFacts))
-      if (!firstVersions.has(run)) firstVersions.set(run, version);
+    for (const { run, version } of observation.pods ?? []) if (!firstVersions.has(run)) firstVersions.set(run, version);
     return { ...observation, firstVersions };
   };
 }

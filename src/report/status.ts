@@ -6,6 +6,7 @@ import { parseProgress, type Progress } from '../core/workload/progress.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { Readings } from '../core/source/reading.ts';
 import type { Workload } from '../core/workload/workload.ts';
+import type { Pod } from '../kube/pod.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { CanaryStatus } from './canary-status.ts';
 import { deliveryOf, type Delivery } from './delivery.ts';
@@ -20,7 +21,7 @@ export interface Observation extends Assessment {
   /** Whether its namespace is in Restamp's scope. */
   readonly covered: boolean;
   /** Undefined if the user may not list them. */
-  readonly pods: readonly Json[] | undefined;
+  readonly pods: readonly Pod[] | undefined;
   readonly revisions: readonly Json[];
   readonly snapshots: Readings;
   readonly firstVersions?: ReadonlyMap<string, number>;
@@ -66,10 +67,10 @@ export function workloadStatus(observation: Observation): WorkloadStatus {
   const freshness = judgeFreshness({ ...observation, workload });
   const progress = parseProgress(workload.kind, resource);
   const verdicts = new Map(freshness.sources.map((verdict) => [verdict.source, verdict]));
-  const pods = freshness.pods.map((pod, index) => ({
-    ...pod,
-    ...podHistory(observation.pods?.[index] ?? {}, workload, resource, revisions),
-  }));
+  const pods = freshness.pods.flatMap((verdict, index) => {
+    const pod = observation.pods?.[index];
+    return pod ? [{ ...verdict, ...podHistory(pod, workload, resource, revisions) }] : [];
+  });
   return {
     workload: nameOf(workload),
     state: freshness.state,

@@ -1,5 +1,5 @@
 /** Reads a namespace or a cluster with one paged list per kind, however many workloads it holds. */
-import { at, errorMessage, object, objects, type Json } from '../core/json.ts';
+import { at, errorMessage, objects, type Json } from '../core/json.ts';
 import type { WorkloadKind } from '../core/workload/kinds.ts';
 import { matchesAny, type Pattern } from '../core/settings/peers.ts';
 import type { Layer } from '../core/settings/values.ts';
@@ -8,10 +8,10 @@ import { sourceKind, sourceName, type SourceId, type SourceKind } from '../core/
 import { digestSource, MISSING, type Content, type Reading } from '../core/source/reading.ts';
 import type { Keyring } from '../core/stamp/stamp.ts';
 import { sourcesToRead } from '../core/plan/dependencies.ts';
-import { findUses } from '../core/source/uses.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import { hasStatus, type CallOptions, type KubeClient } from '../kube/client.ts';
 import { discover } from '../kube/discovery.ts';
+import { parsePod, type Pod } from '../kube/pod.ts';
 import { meta, NAMESPACES, pathOf, PODS, type Resource } from '../kube/resources.ts';
 import { SOURCE_RESOURCES } from './cluster-sources.ts';
 import { namespaceInfo } from './namespaces.ts';
@@ -32,7 +32,7 @@ export interface ScanRequest {
 
 export interface Scan {
   /** Each with its pods, unless those are not known. */
-  readonly workloads: readonly { readonly workload: Workload; readonly pods: readonly Json[] | undefined }[];
+  readonly workloads: readonly { readonly workload: Workload; readonly pods: readonly Pod[] | undefined }[];
   readonly provider: Provider;
   /** What the user may not read, such as `secrets` or `namespace shop`. */
   readonly forbidden: readonly string[];
@@ -72,7 +72,7 @@ class Scanner {
     await this.#readNamespaces();
     const found = await this.#listWorkloads();
     const owners = new PodOwners(found);
-    const listed = owners.isEmpty || (await this.#list(PODS, {}, (pod) => owners.add(pod)));
+    const listed = owners.isEmpty || (await this.#list(PODS, {}, (pod) => owners.add(parsePod(pod))));
     const workloads = found.map((workload) => ({ workload, pods: listed ? owners.podsOf(workload) : undefined }));
     for (const { workload, pods } of workloads) this.#want(workload, pods ?? []);
     await this.#listSources('configmap');
@@ -113,7 +113,7 @@ class Scanner {
     throw new Error(`you may not list workloads ${where}; pass -n with a namespace that you may read`);
   }
 
-  #want(workload: Workload, pods: readonly Json[]): void {
+  #want(workload: Workload, pods: readonly Pod[]): void {
     const shelf: Shelf = this.#shelves.get(workload.namespace) ?? {
       wanted: new Set(),
       patterns: [],
@@ -186,8 +186,8 @@ class Scanner {
 }
 
 /** A pinned pod reads snapshots, which its workload does not name. */
-function sourcesOfPod(pod: Json): SourceId[] {
-  return findUses(object(pod.spec), []).uses.map(({ source }) => source);
+function sourcesOfPod(pod: Pod): SourceId[] {
+  return pod.uses.map(({ source }) => source);
 }
 
 /** A finished Job starts no more pods, and a CronJob's Jobs would only repeat its findings. */

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { SNAPSHOT_OF, snapshotName } from '../../src/core/stamp/snapshot.ts';
 import { digestSource, MISSING } from '../../src/core/source/reading.ts';
+import { parsePod } from '../../src/kube/pod.ts';
 import { pinPod } from '../../src/pinning/pin-pod.ts';
 import {
   APP,
@@ -37,7 +38,7 @@ async function rewritten({ stored }, source, mode) {
   const pod = structuredClone(stored.spec.template);
   pod.metadata.ownerReferences = [{ kind: 'StatefulSet', name: 'web', controller: true }];
   const context = { provider, flags: {}, systemNamespace: 'restamp-system', client: { get: async () => stored } };
-  const { patch } = await pinPod(context, { pod, namespace: 'shop', dryRun: true, deadline: Infinity });
+  const { patch } = await pinPod(context, { pod: parsePod(pod), namespace: 'shop', dryRun: true, deadline: Infinity });
   return patch.map(({ value }) => value);
 }
 

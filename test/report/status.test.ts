@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { parseTarget } from '../../src/cli/target.ts';
 import { BUILT_IN_KINDS } from '../../src/core/workload/kinds.ts';
 import { snapshotName } from '../../src/core/stamp/snapshot.ts';
+import { parsePod } from '../../src/kube/pod.ts';
 import { shellWord } from '../../src/report/next-steps.ts';
 import { workloadStatusText } from '../../src/report/status-text.ts';
 import { remembering } from '../../src/report/status-wait.ts';
@@ -161,7 +162,8 @@ describe('without the checksum key', () => {
     const remember = remembering();
     const wait = (options) => {
       const pods = [podOf(app, options)];
-      return statusOf(app, written(config(), 50, 6000), pods, { ...KEYLESS, ...remember({ pods }) }).wait;
+      const { firstVersions } = remember({ pods: pods.map(parsePod) });
+      return statusOf(app, written(config(), 50, 6000), pods, { ...KEYLESS, firstVersions }).wait;
     };
     const looks = [{ version: 5000 }, { version: 6001 }, { version: 6002, restarts: 1, started: 300 }];
     expect(looks.map(wait)).toEqual(['waiting', 'waiting', 'done']);

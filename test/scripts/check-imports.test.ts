@@ -17,7 +17,7 @@ async function check(files) {
 test('imports that point towards core and kube pass', async () => {
   const result = await check({
     'core/a.ts': "import { createHash } from 'node:crypto';\nimport { b } from './b.ts';",
-    'kube/a.ts': "import 'node:https';\nimport { isObject } from '../core/json.ts';",
+    'kube/a.ts': "import 'node:https';\nimport { findUses } from '../core/source/uses.ts';",
     'canary/routers/a.ts': "import { parse } from '../../admission/review.ts';",
   });
   expect(result).toMatchObject({ status: 0, stderr: '' });
@@ -27,7 +27,7 @@ test('every import against the direction fails the check, however it is written'
   const result = await check({
     'core/io.ts': "import { readFile } from 'node:fs/promises';",
     'core/types.ts': "import type {\n  Client,\n} from '../kube/client.ts';",
-    'kube/stamps.ts': "export * from '../core/plan.ts';",
+    'kube/stamps.ts': "export * from '../sources/assess.ts';",
     'sources/lazy.ts': "const server = await import('../admission/server.ts');",
     'pinning/cycle.ts': "import '../controller/queue.ts';",
     'cli/escape.ts': "import { serve } from '../../scripts/serve.ts';",
@@ -38,7 +38,7 @@ test('every import against the direction fails the check, however it is written'
     expect.stringContaining('cli/escape.ts imports ../../scripts/serve.ts'),
     expect.stringContaining('core/io.ts imports node:fs/promises, but core does no I/O'),
     'core/types.ts imports ../kube/client.ts, but core may import no other folder',
-    'kube/stamps.ts imports ../core/plan.ts, but kube may import only core/json.ts',
+    'kube/stamps.ts imports ../sources/assess.ts, but kube may import only core',
     expect.stringContaining('misc/a.ts is in none of the folders'),
     expect.stringContaining('pinning/cycle.ts imports ../controller/queue.ts'),
     expect.stringContaining('sources/lazy.ts imports ../admission/server.ts'),

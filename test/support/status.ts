@@ -5,6 +5,7 @@ import { sourceKind } from '../../src/core/source/id.ts';
 import { digestSource, MISSING } from '../../src/core/source/reading.ts';
 import { sourcesToRead } from '../../src/core/plan/dependencies.ts';
 import { parseWorkload } from '../../src/core/workload/workload.ts';
+import { parsePod } from '../../src/kube/pod.ts';
 import { waitVerdict } from '../../src/report/status-wait.ts';
 import { workloadStatus } from '../../src/report/status.ts';
 import { key, settings } from './builders.ts';
@@ -75,7 +76,7 @@ export function statusOf(stored, sources, pods, options = {}) {
     input,
     plan: plan(input),
     resource,
-    pods,
+    pods: pods?.map(parsePod),
     covered: true,
     revisions: [],
     snapshots: readingsOf(Object.keys(snapshots), snapshots),

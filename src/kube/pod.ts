@@ -1,0 +1,112 @@
+import {
+  at,
+  changedKeys,
+  number,
+  object,
+  objects,
+  stringMap,
+  text,
+  timeOf,
+  type Json,
+  type StringMap,
+} from '../core/json.ts';
+import { findUses, type Use } from '../core/source/uses.ts';
+import { isStampKey } from '../core/stamp/stamp.ts';
+import { parseOwner, type PodOwner } from './pod-owner.ts';
+
+export interface PodContainer {
+  readonly name: string;
+  readonly restarts: number;
+  /** When its latest run began, by the node's clock. Undefined while it waits to start. */
+  readonly startedAt: number | undefined;
+}
+
+/** All that Restamp needs of a Pod. Times are epoch milliseconds, to the second. */
+export interface Pod {
+  readonly name: string;
+  readonly namespace: string;
+  readonly uid: string;
+  /** The resource version, as a number. */
+  readonly version: number;
+  /** Differs once any container starts, or starts again. */
+  readonly run: string;
+  readonly createdAt: number;
+  readonly owner: PodOwner | undefined;
+  /** The hash in the name of the ReplicaSet or ControllerRevision that the pod was made from. Empty if it has none. */
+  readonly revisionHash: string;
+  readonly terminating: boolean;
+  /** Whether it has succeeded or failed. */
+  readonly finished: boolean;
+  /** Neither finished nor terminating. */
+  readonly live: boolean;
+  readonly ready: boolean;
+  readonly crashLooping: boolean;
+  /** Whether its resources were changed in place, or are about to be. */
+  readonly resized: boolean;
+  /** Only the annotations under `restamp.dev/`. */
+  readonly annotations: StringMap;
+  readonly stamps: StringMap;
+  /** Their paths start at the Pod, so that a JSON patch can use them. */
+  readonly uses: readonly Use[];
+  /** Init containers come first. */
+  readonly containers: readonly PodContainer[];
+}
+
+/** Also reads a Pod at admission, which has no status yet and may have no name. */
+export function parsePod(json: Json): Pod {
+  const metadata = object(json.metadata);
+  const spec = object(json.spec);
+  const status = object(json.status);
+  const labels = object(metadata.labels);
+  const statuses = [...objects(status.initContainerStatuses), ...objects(status.containerStatuses)];
+  const containers = parseContainers(spec, statuses);
+  const terminating = Boolean(metadata.deletionTimestamp);
+  const finished = status.phase === 'Succeeded' || status.phase === 'Failed';
+  return {
+    name: text(metadata.name),
+    namespace: text(metadata.namespace),
+    uid: text(metadata.uid),
+    version: Number.parseInt(text(metadata.resourceVersion), 10),
+    run: JSON.stringify([text(metadata.uid), containers]),
+    createdAt: timeOf(metadata.creationTimestamp) ?? 0,
+    owner: parseOwner(metadata),
+    revisionHash: text(labels['controller-revision-hash']) || text(labels['pod-template-hash']),
+    terminating,
+    finished,
+    live: !finished && !terminating,
+    ready: objects(status.conditions).some((condition) => condition.type === 'Ready' && condition.status === 'True'),
+    crashLooping: statuses.some(isCrashLooping),
+    resized: isResized(metadata, status),
+    annotations: stringMap(metadata.annotations, (key) => key.startsWith('restamp.dev/')),
+    stamps: stringMap(metadata.annotations, isStampKey),
+    uses: findUses(spec, ['spec']).uses,
+    containers,
+  };
+}
+
+/** Whether the pod has exactly these stamps. */
+export function carries(pod: Pod, stamps: StringMap): boolean {
+  return changedKeys(pod.stamps, stamps).length === 0;
+}
+
+function parseContainers(spec: Json, statuses: readonly Json[]): PodContainer[] {
+  return [...objects(spec.initContainers), ...objects(spec.containers)].map(({ name }) => {
+    const { restartCount, state } = statuses.find((status) => status.name === name) ?? {};
+    const startedAt = timeOf(at(state, 'running', 'startedAt') ?? at(state, 'terminated', 'startedAt'));
+    return { name: text(name), restarts: number(restartCount) ?? 0, startedAt };
+  });
+}
+
+/** One crash at start is common, as when a sidecar is not up yet. A loop is a container that failed after two restarts. */
+function isCrashLooping({ restartCount, state, ready }: Json): boolean {
+  const failed = at(state, 'waiting', 'reason') === 'CrashLoopBackOff' || Boolean(at(state, 'terminated', 'exitCode'));
+  return ready !== true && (number(restartCount) ?? 0) >= (failed ? 2 : 3);
+}
+
+function isResized(metadata: Json, status: Json): boolean {
+  return (
+    objects(metadata.managedFields).some(({ subresource }) => subresource === 'resize') ||
+    objects(status.conditions).some(({ type }) => text(type).startsWith('PodResize')) ||
+    Boolean(status.resize)
+  );
+}
