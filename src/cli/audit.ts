@@ -1,5 +1,7 @@
 import { covers } from '../core/settings/scope.ts';
 import { EXCLUDE_LABEL } from '../core/settings/settings.ts';
+import { sourceKind } from '../core/source/id.ts';
+import { SOURCE_KINDS } from '../core/source/kinds.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import { summarize, type AuditedWorkload, type AuditReport } from '../report/audit-report.ts';
 import { auditWorkload } from '../report/audit-workload.ts';
@@ -14,10 +16,11 @@ import type { Live, ProgressLine } from './live.ts';
 const FROM_MEMORY: ReadOptions = { deadline: Infinity, fresh: false };
 const PROGRESS_STEP = 250;
 
-const CONSEQUENCES = new Map([
+const CONSEQUENCES = new Map<string, string>([
   ['pods', 'a workload is stale only where its stamps say so, and otherwise unknown'],
-  ['secrets', 'missing Secrets and changes to Secrets go unseen'],
-  ['configmaps', 'missing ConfigMaps and changes to ConfigMaps go unseen'],
+  ...Object.values(SOURCE_KINDS).map(
+    ({ plural, apiKind }) => [plural, `missing ${apiKind}s and changes to ${apiKind}s go unseen`] as const,
+  ),
 ]);
 
 export async function audit(live: Live, progress: ProgressLine): Promise<AuditReport> {
@@ -88,7 +91,7 @@ function gapsIn(live: Live, { forbidden }: Scan, workloads: readonly AuditedWork
   if (live.server === 'forbidden')
     gaps.push("You may not read Restamp's Deployment, so its settings are taken to be the defaults.");
   const readsSecrets = workloads.some(({ sources }) =>
-    sources.some(({ source, status }) => source.startsWith('secret/') && status === 'present'),
+    sources.some(({ source, status }) => SOURCE_KINDS[sourceKind(source)].confidential && status === 'present'),
   );
   if (!live.keys && live.server !== 'absent' && readsSecrets)
     gaps.push('The checksum key could not be read, so Secrets are judged by modification and start times.');

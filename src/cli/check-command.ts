@@ -1,6 +1,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { isSourceId, sourceKind } from '../core/source/id.ts';
+import { SOURCE_KINDS } from '../core/source/kinds.ts';
 import { commaList } from '../core/text.ts';
 import { checkText, skippedText } from '../report/check-text.ts';
 import { checkManifests, type CheckOptions } from '../report/check.ts';
@@ -73,5 +74,5 @@ const readAccepted: Reader<CheckOptions['acceptsAbsent']> = (value) => {
   if (!items.every((item) => item === 'all' || item === 'secrets' || isSourceId(item))) {
     throw new InvalidArgumentError('expected all, secrets, or sources like configmap/a,secret/b');
   }
-  return (source) => items.some((item) => ['all', source, `${sourceKind(source)}s`].includes(item));
+  return (source) => items.some((item) => ['all', source, SOURCE_KINDS[sourceKind(source)].plural].includes(item));
 };

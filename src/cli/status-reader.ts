@@ -3,6 +3,7 @@ import { isApps, type WorkloadKind } from '../core/workload/kinds.ts';
 import { podSelector } from '../core/workload/selector.ts';
 import { covers } from '../core/settings/scope.ts';
 import type { SourceId } from '../core/source/id.ts';
+import { SOURCE_KINDS } from '../core/source/kinds.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import type { CallOptions } from '../kube/client.ts';
 import { discover } from '../kube/discovery.ts';
@@ -40,7 +41,10 @@ export class StatusReader {
     this.#provider = {
       read: (namespace, wanted, { deadline }) => sources.read(namespace, wanted, deadline),
       names: async (namespace, kind) =>
-        (await this.#try(`${kind}s matched by name: you may not list them`, sources.names(namespace, kind))) ?? [],
+        (await this.#try(
+          `${SOURCE_KINDS[kind].plural} matched by name: you may not list them`,
+          sources.names(namespace, kind),
+        )) ?? [],
       namespace: async (name) => ({ ...(await this.#namespace(name)), excluded: false }),
       keys: async () => live.keys,
     };

@@ -1,5 +1,6 @@
 import type { WorkloadKind } from '../core/workload/kinds.ts';
-import { isValidName, type SourceId, type SourceKind } from '../core/source/id.ts';
+import { isValidName, type SourceId } from '../core/source/id.ts';
+import { SOURCE_KIND_NAMES, SOURCE_KINDS } from '../core/source/kinds.ts';
 import { nearest, quoted } from '../core/text.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -7,13 +8,11 @@ export type Target =
   | { readonly type: 'workload'; readonly kind: WorkloadKind; readonly name: string | undefined }
   | { readonly type: 'source'; readonly source: SourceId };
 
-const SOURCE_KINDS: readonly SourceKind[] = ['configmap', 'secret'];
 const SHORT_NAMES: ReadonlyMap<string, string> = new Map([
   ['deploy', 'deployment'],
   ['sts', 'statefulset'],
   ['ds', 'daemonset'],
   ['cj', 'cronjob'],
-  ['cm', 'configmap'],
 ]);
 
 /** Reads `KIND/NAME`, `KIND NAME` or a bare workload `KIND`, spelt in any of kubectl's ways. */
@@ -28,11 +27,13 @@ export function parseTarget(words: readonly string[], kinds: readonly WorkloadKi
     (each) => names(each.kind.toLowerCase()) && ['', each.group, `${each.version}.${each.group}`].includes(suffix),
   );
   if (kind) return { type: 'workload', kind, name };
-  const source = SOURCE_KINDS.find((each) => names(each) && suffix === '');
+  const source = SOURCE_KIND_NAMES.find(
+    (each) => (names(each) || SOURCE_KINDS[each].shortName === spelt) && suffix === '',
+  );
   if (source && name) return { type: 'source', source: `${source}/${name}` };
   if (source) throw new UsageError(`name the ${source}, like ${source}/app`);
   if (name === undefined) throw new UsageError(`expected KIND/NAME, like deployment/${type}`);
-  const known = [...kinds.map((each) => each.kind.toLowerCase()), ...SOURCE_KINDS];
+  const known = [...kinds.map((each) => each.kind.toLowerCase()), ...SOURCE_KIND_NAMES];
   throw new UsageError(
     `${quoted(type)} is no workload, ConfigMap or Secret; did you mean ${nearest(spelt, known)}/${name}?`,
   );

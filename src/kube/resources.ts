@@ -10,7 +10,6 @@ const core = (plural: string): Resource => ({ group: '', version: 'v1', plural }
 
 export const appsResource = (plural: string): Resource => ({ group: 'apps', version: 'v1', plural });
 
-export const CONFIG_MAPS = core('configmaps');
 export const SECRETS = core('secrets');
 export const NAMESPACES = core('namespaces');
 export const PODS = core('pods');

@@ -2,10 +2,11 @@ import type { Logger } from 'pino';
 import { at, errorMessage, object, parseJson, stringMap, text, type Json } from '../core/json.ts';
 import { SNAPSHOT_LABEL, SNAPSHOT_OF, snapshotName, snapshotsNamedBy } from '../core/stamp/snapshot.ts';
 import { isSourceId, sourceName } from '../core/source/id.ts';
+import { SOURCE_KINDS } from '../core/source/kinds.ts';
 import { parseState, STATE } from '../core/stamp/state.ts';
 import { findUses } from '../core/source/uses.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
-import { appsResource, CONFIG_MAPS, meta, pathOf, PODS, SECRETS, type Resource } from '../kube/resources.ts';
+import { appsResource, meta, pathOf, PODS, type Resource } from '../kube/resources.ts';
 
 /** Everything that can need a snapshot, and where it keeps its pod template. Owners come before what they create. */
 const USERS: readonly { resource: Resource; path: readonly string[]; workload?: boolean }[] = [
@@ -75,7 +76,7 @@ export class Collector {
     namespace: string | undefined,
     visit: (resource: Resource, snapshot: Json) => void,
   ): Promise<void> {
-    for (const resource of [CONFIG_MAPS, SECRETS]) {
+    for (const resource of Object.values(SOURCE_KINDS)) {
       const options = { metadataOnly: true, query: { labelSelector: `${SNAPSHOT_LABEL}=true` } };
       await this.#options.client.list(pathOf(resource, namespace), options, (item) => {
         if (isOurs(item)) visit(resource, item);

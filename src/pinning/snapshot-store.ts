@@ -8,8 +8,10 @@ import {
   type Recipe,
 } from '../core/stamp/snapshot.ts';
 import { sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
+import { SOURCE_KINDS } from '../core/source/kinds.ts';
 import { digestSource, type Content, type Reading } from '../core/source/reading.ts';
 import { keyIdOf, stampValue, type Keyring } from '../core/stamp/stamp.ts';
+import { apiVersionOf } from '../core/workload/kinds.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
 import { causeOf, SOURCE_RESOURCES } from '../sources/cluster-sources.ts';
@@ -43,7 +45,7 @@ export function verify(
   if (!recipe || !reading.immutable || !recipe.extent.required.every((key) => reading.digests.has(key)))
     return undefined;
   const key = [keys?.current, keys?.previous].find((candidate) => candidate?.id === keyIdOf(stamp));
-  if (sourceKind(source) === 'secret' && !key) return recipe;
+  if (SOURCE_KINDS[sourceKind(source)].confidential && !key) return recipe;
   return stampValue({ ...recipe, namespace, digests: reading.digests }, key) === stamp ? recipe : undefined;
 }
 
@@ -100,14 +102,15 @@ function sameContent(recipe: Recipe, planned: Content, found: Content): boolean 
 /** None of the source's labels, annotations or owners: a GitOps tool would take the copy for its own and prune it. */
 function snapshotOf(recipe: Recipe, name: string, source: Json): Json {
   const copy = (field: string): Json => stringMap(object(source[field]), (key) => holdsKey(recipe, key));
+  const info = SOURCE_KINDS[sourceKind(recipe.source)];
+  const stored = info.dataFields.filter(({ writeOnly }) => !writeOnly);
   return {
-    apiVersion: 'v1',
+    apiVersion: apiVersionOf(info),
+    kind: info.apiKind,
     metadata: { name, labels: { [SNAPSHOT_LABEL]: 'true' }, annotations: { [SNAPSHOT_OF]: JSON.stringify(recipe) } },
     immutable: true,
-    data: copy('data'),
-    ...(sourceKind(recipe.source) === 'secret'
-      ? { kind: 'Secret', type: 'Opaque' }
-      : { kind: 'ConfigMap', binaryData: copy('binaryData') }),
+    ...(info.snapshotType && { type: info.snapshotType }),
+    ...Object.fromEntries(stored.map((field) => [field.name, copy(field.name)])),
   };
 }
 

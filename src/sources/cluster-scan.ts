@@ -4,7 +4,8 @@ import type { WorkloadKind } from '../core/workload/kinds.ts';
 import { matchesAny, type Pattern } from '../core/settings/peers.ts';
 import type { Layer } from '../core/settings/values.ts';
 import { resolveSettings } from '../core/settings/settings.ts';
-import { sourceKind, sourceName, type SourceId, type SourceKind } from '../core/source/id.ts';
+import { sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
+import { SOURCE_KIND_NAMES, type SourceKind } from '../core/source/kinds.ts';
 import { digestSource, MISSING, type Content, type Reading } from '../core/source/reading.ts';
 import type { Keyring } from '../core/stamp/stamp.ts';
 import { sourcesToRead } from '../core/plan/dependencies.ts';
@@ -75,8 +76,7 @@ class Scanner {
     const listed = owners.isEmpty || (await this.#list(PODS, {}, (pod) => owners.add(parsePod(pod))));
     const workloads = found.map((workload) => ({ workload, pods: listed ? owners.podsOf(workload) : undefined }));
     for (const { workload, pods } of workloads) this.#want(workload, pods ?? []);
-    await this.#listSources('configmap');
-    await this.#listSources('secret');
+    for (const kind of SOURCE_KIND_NAMES) await this.#listSources(kind);
     return { workloads, provider: this.#provider(), forbidden: [...this.#forbidden] };
   }
 

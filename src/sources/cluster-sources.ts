@@ -1,16 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import { errorMessage } from '../core/json.ts';
-import { isValidName, sourceKind, sourceName, type SourceId, type SourceKind } from '../core/source/id.ts';
+import { isValidName, sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
+import { SOURCE_KIND_NAMES, SOURCE_KINDS, type SourceKind } from '../core/source/kinds.ts';
 import { digestSource, MISSING, versionOf, type Content, type Reading, type Readings } from '../core/source/reading.ts';
 import { ApiError, type KubeClient } from '../kube/client.ts';
-import { CONFIG_MAPS, meta, pathOf, SECRETS, type Resource } from '../kube/resources.ts';
+import { meta, pathOf, type Resource } from '../kube/resources.ts';
 import { until } from './deadline.ts';
 import { SharedReads } from './shared-reads.ts';
 import { VersionLists } from './version-lists.ts';
 
-export const SOURCE_RESOURCES: Readonly<Record<SourceKind, Resource>> = { configmap: CONFIG_MAPS, secret: SECRETS };
+export const SOURCE_RESOURCES: Readonly<Record<SourceKind, Resource>> = SOURCE_KINDS;
 
-const KINDS: readonly SourceKind[] = ['configmap', 'secret'];
 const PARALLEL_READS = 32;
 /** Of one kind. For fewer, a list saves too little to be worth its load on the API server. */
 const FEWEST_TO_LIST = 5;
@@ -38,7 +38,7 @@ export class ClusterSources {
   async read(namespace: string, sources: readonly SourceId[], deadline: number): Promise<Readings> {
     const readings = new Map<SourceId, Reading>();
     if (sources.length >= FEWEST_TO_LIST)
-      await Promise.all(KINDS.map((kind) => this.#confirmByList(namespace, kind, sources, readings)));
+      await Promise.all(SOURCE_KIND_NAMES.map((kind) => this.#confirmByList(namespace, kind, sources, readings)));
     const rest = sources.filter((source) => !readings.has(source));
     const queue = rest.values();
     const work = async (): Promise<void> => {

@@ -1,4 +1,4 @@
-import type { SourceKind } from '../core/source/id.ts';
+import { findSourceKind, type SourceKind } from '../core/source/kinds.ts';
 import { digestSource, MISSING, type Content } from '../core/source/reading.ts';
 import type { Keyring } from '../core/stamp/stamp.ts';
 import { meta } from '../kube/resources.ts';
@@ -6,13 +6,8 @@ import type { Manifest } from './manifests.ts';
 import { namespaceInfo } from './namespaces.ts';
 import { PLAIN_NAMESPACE, type NamespaceInfo, type Provider } from './provider.ts';
 
-const SOURCE_KINDS: ReadonlyMap<unknown, SourceKind> = new Map([
-  ['ConfigMap', 'configmap'],
-  ['Secret', 'secret'],
-]);
-
 export function sourceKindOf({ resource }: Manifest): SourceKind | undefined {
-  return resource.apiVersion === 'v1' ? SOURCE_KINDS.get(resource.kind) : undefined;
+  return findSourceKind(resource.apiVersion, resource.kind);
 }
 
 /** Sources from manifests. A later one replaces an earlier one, and one with no namespace is in every namespace. */

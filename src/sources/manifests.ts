@@ -1,6 +1,7 @@
 import { LineCounter } from 'yaml';
 import { at, isObject, list, object, text, type FieldPath, type Json } from '../core/json.ts';
 import { apiVersionOf, BUILT_IN_KINDS } from '../core/workload/kinds.ts';
+import { DATA_FIELD_NAMES, findSourceKind, SOURCE_KINDS } from '../core/source/kinds.ts';
 import { quoted } from '../core/text.ts';
 import { isSettingKey } from '../core/workload/workload.ts';
 import { meta } from '../kube/resources.ts';
@@ -74,8 +75,12 @@ function flatten(value: unknown, path: FieldPath): { resource: Json; path: Field
   );
 }
 
-const READ_KINDS = ['ConfigMap', 'Secret', 'Namespace', ...BUILT_IN_KINDS.map(({ kind }) => kind)];
-const READ_VERSIONS = ['v1', ...BUILT_IN_KINDS.map(apiVersionOf)];
+const READ_KINDS = [
+  ...Object.values(SOURCE_KINDS).map(({ apiKind }) => apiKind),
+  'Namespace',
+  ...BUILT_IN_KINDS.map(({ kind }) => kind),
+];
+const READ_VERSIONS = ['v1', ...[...Object.values(SOURCE_KINDS), ...BUILT_IN_KINDS].map(apiVersionOf)];
 
 /** Whether an object is of an API that Restamp reads. Helm's Chart.yaml says `v1` too, but has no metadata. */
 function hasReadVersion({ apiVersion, metadata }: Json): boolean {
@@ -101,7 +106,7 @@ function faultsOf(resource: Json): Fault[] {
   const settings = Object.entries(object(at(resource, 'metadata', 'annotations')))
     .filter(([key, value]) => isSettingKey(key) && value !== null && typeof value !== 'string')
     .map(([key]) => ({ path: ['metadata', 'annotations', key], cause: `annotation ${quoted(key)} ${NOT_TEXT}` }));
-  return [...settings, ...['data', 'binaryData', 'stringData'].flatMap((field) => valueFaults(resource, field))];
+  return [...settings, ...DATA_FIELD_NAMES.flatMap((field) => valueFaults(resource, field))];
 }
 
 function isNameless(resource: Json): boolean {
@@ -112,19 +117,23 @@ function isNameless(resource: Json): boolean {
 const NOT_TEXT = 'is not text; quote its value';
 
 function valueFaults(resource: Json, field: string): Fault[] {
-  const { apiVersion, kind, [field]: values } = resource;
-  if (apiVersion !== 'v1' || (kind !== 'ConfigMap' && kind !== 'Secret')) return [];
-  const owner = `of ${kind} ${quoted(meta(resource, 'name'))}`;
+  const kind = findSourceKind(resource.apiVersion, resource.kind);
+  if (!kind) return [];
+  const { apiKind, confidential, dataFields } = SOURCE_KINDS[kind];
+  const values = resource[field];
+  const owner = `of ${apiKind} ${quoted(meta(resource, 'name'))}`;
   if (!isObject(values ?? {})) return [{ path: [field], cause: `${field} ${owner} must map keys to values` }];
   // SOPS leaves the keys readable, and the values are decrypted before they are applied.
-  const encoded = field === (kind === 'Secret' ? 'data' : 'binaryData') && !isObject(resource.sops);
+  const encoded =
+    dataFields.some(({ name, encoding }) => name === field && encoding === 'base64') && !isObject(resource.sops);
   return Object.entries(object(values)).flatMap(([key, value]) => {
     // A slip such as `{password:hunter2}` puts the value into the key, so a Secret's are not named.
-    const subject = kind === 'Secret' ? `a value under ${field} ${owner}` : `${field} ${quoted(key)} ${owner}`;
+    const subject = confidential ? `a value under ${field} ${owner}` : `${field} ${quoted(key)} ${owner}`;
     const fault = (problem: string): Fault[] => [{ path: [field, key], cause: `${subject} ${problem}` }];
     if (value !== null && typeof value !== 'string') return fault(NOT_TEXT);
     if (!encoded || isBase64(text(value))) return [];
-    return fault(`is not base64; encode it, or move it to ${kind === 'Secret' ? 'stringData' : 'data'}`);
+    const textField = dataFields.find(({ encoding }) => encoding === 'utf8');
+    return fault(`is not base64; encode it${textField ? `, or move it to ${textField.name}` : ''}`);
   });
 }
 

@@ -3,21 +3,21 @@ import { RE2JS } from 're2js';
 import { parseDuration } from '../duration.ts';
 import { warning, type Finding } from '../findings/finding.ts';
 import type { FieldPath, StringMap } from '../json.ts';
-import { isValidName, sourceKind, sourceName, type SourceId, type SourceKind } from '../source/id.ts';
+import { isValidName, sourceKind, sourceName, type SourceId } from '../source/id.ts';
+import { SOURCE_KIND_NAMES, type SourceKind } from '../source/kinds.ts';
 import { commaList, quoted } from '../text.ts';
 
 const RELOADER = 'reloader.stakater.com';
 const WAVE = 'wave.pusher.com';
-const KINDS: readonly SourceKind[] = ['configmap', 'secret'];
 const PAUSE = `deployment.${RELOADER}/pause-period`;
 const OPT_INS = [
   `${RELOADER}/auto`,
   `${RELOADER}/search`,
-  ...KINDS.flatMap((kind) => [`${kind}.${RELOADER}/auto`, `${kind}.${RELOADER}/reload`]),
+  ...SOURCE_KIND_NAMES.flatMap((kind) => [`${kind}.${RELOADER}/auto`, `${kind}.${RELOADER}/reload`]),
 ];
 const UNDERSTOOD: ReadonlySet<string> = new Set([
   ...OPT_INS,
-  ...KINDS.flatMap((kind) => [`${kind}s.exclude.${RELOADER}/reload`, `${WAVE}/extra-${kind}s`]),
+  ...SOURCE_KIND_NAMES.flatMap((kind) => [`${kind}s.exclude.${RELOADER}/reload`, `${WAVE}/extra-${kind}s`]),
   `${WAVE}/update-on-config-change`,
   PAUSE,
   // The tools' own bookkeeping, and source annotations that charts put on every object.
@@ -87,11 +87,15 @@ export function translatePeers(workload: Annotated): PeerSettings {
       wave || (values.length > 0 ? values.some((value) => /^(1|t|T|true|True|TRUE)$/.test(value ?? '')) : undefined)
     );
   };
-  const named = KINDS.map((kind) => reloadList(kind, optIns, complain));
+  const named = SOURCE_KIND_NAMES.map((kind) => reloadList(kind, optIns, complain));
   return {
-    optedIn: search || KINDS.some(auto) || named.some(({ names, patterns }) => names.length + patterns.length > 0),
-    extra: [...named.flatMap(({ names }) => names), ...KINDS.flatMap((kind) => waveExtras(kind, workload, complain))],
-    ignore: KINDS.flatMap((kind) =>
+    optedIn:
+      search || SOURCE_KIND_NAMES.some(auto) || named.some(({ names, patterns }) => names.length + patterns.length > 0),
+    extra: [
+      ...named.flatMap(({ names }) => names),
+      ...SOURCE_KIND_NAMES.flatMap((kind) => waveExtras(kind, workload, complain)),
+    ],
+    ignore: SOURCE_KIND_NAMES.flatMap((kind) =>
       commaList(own[`${kind}s.exclude.${RELOADER}/reload`] ?? '').map((name): SourceId => `${kind}/${name}`),
     ),
     patterns: named.flatMap(({ patterns }) => patterns),

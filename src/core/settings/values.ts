@@ -2,6 +2,7 @@ import { parseDuration } from '../duration.ts';
 import { FINDING_CODES, isFindingCode, type FindingCode } from '../findings/finding.ts';
 import { PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
 import { isSourceId, isValidName, sourceName, type SourceId } from '../source/id.ts';
+import { SOURCE_KIND_NAMES } from '../source/kinds.ts';
 import { commaList, nearest, plain, quoted } from '../text.ts';
 
 export const MODES = ['roll', 'on-apply', 'warn', 'disabled'] as const;
@@ -75,13 +76,13 @@ function sourceList(value: string, complain: Complain): SourceId[] {
   return commaList(value).filter((item): item is SourceId => {
     if (isSourceId(item) && isValidName(sourceName(item))) return true;
     const [first = '', name = first, ...rest] = item.toLowerCase().split('/');
-    const kind = first.startsWith('s') && item.includes('/') ? 'secret' : 'configmap';
+    const kind = SOURCE_KIND_NAMES.find((each) => item.includes('/') && each[0] === first[0]) ?? 'configmap';
     const guessable = rest.length === 0 && isValidName(name) && name !== 'true';
     complain(
       `${quoted(item)} names no source`,
       guessable
         ? `did you mean "${kind}/${plain(name, 64)}"?`
-        : 'write configmap/NAME or secret/NAME, in this namespace',
+        : `write ${SOURCE_KIND_NAMES.map((each) => `${each}/NAME`).join(' or ')}, in this namespace`,
     );
     return false;
   });

@@ -1,9 +1,12 @@
-export type SourceKind = 'configmap' | 'secret';
+import { SOURCE_KIND_NAMES, type SourceKind } from './kinds.ts';
+
+export type { SourceKind };
+
 /** A ConfigMap or Secret in the workload's namespace. The name is as the user wrote it, and may be invalid. */
 export type SourceId = `${SourceKind}/${string}`;
 
 export function sourceKind(source: SourceId): SourceKind {
-  return source.startsWith('secret/') ? 'secret' : 'configmap';
+  return SOURCE_KIND_NAMES.find((kind) => hasKind(source, kind)) ?? 'configmap';
 }
 
 export function sourceName(source: SourceId): string {
@@ -11,7 +14,11 @@ export function sourceName(source: SourceId): string {
 }
 
 export function isSourceId(value: string): value is SourceId {
-  return /^(configmap|secret)\/./s.test(value);
+  return SOURCE_KIND_NAMES.some((kind) => hasKind(value, kind) && value.length > kind.length + 1);
+}
+
+function hasKind(value: string, kind: SourceKind): boolean {
+  return value[kind.length] === '/' && value.startsWith(kind);
 }
 
 /** Whether Kubernetes would let an object have this name (a DNS subdomain). */

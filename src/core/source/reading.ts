@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { at, object, objects, stringMap, text, type Json, type StringMap } from '../json.ts';
 import { isPeerKey } from '../settings/peers.ts';
-import type { SourceId, SourceKind } from './id.ts';
+import type { SourceId } from './id.ts';
+import { DATA_FIELD_NAMES, SOURCE_KINDS, type SourceKind } from './kinds.ts';
 
 /** What Restamp remembers of a source: digests, never values. */
 export interface Content {
@@ -40,19 +41,9 @@ export function versionOf(resource: Json): string {
 
 /** Each key's bytes, as a container gets them. `stringData` occurs in manifests only, and wins as it does there. */
 export function sourceBytes(kind: SourceKind, resource: Json): Map<string, Buffer> {
-  const fields: readonly (readonly [string, BufferEncoding])[] =
-    kind === 'secret'
-      ? [
-          ['data', 'base64'],
-          ['stringData', 'utf8'],
-        ]
-      : [
-          ['data', 'utf8'],
-          ['binaryData', 'base64'],
-        ];
   return new Map(
-    fields.flatMap(([field, encoding]) =>
-      Object.entries(object(resource[field])).map(([key, value]) => [key, Buffer.from(text(value), encoding)] as const),
+    SOURCE_KINDS[kind].dataFields.flatMap(({ name, encoding }) =>
+      Object.entries(object(resource[name])).map(([key, value]) => [key, Buffer.from(text(value), encoding)] as const),
     ),
   );
 }
@@ -65,7 +56,7 @@ export function digestSource(kind: SourceKind, resource: Json): Content {
     bytes.fill(0);
   }
   const writes = objects(metadata.managedFields);
-  const dataWrites = writes.filter(({ fieldsV1 }) => DATA_FIELDS.some((field) => field in object(fieldsV1)));
+  const dataWrites = writes.filter(({ fieldsV1 }) => DATA_FIELD_NAMES.some((name) => `f:${name}` in object(fieldsV1)));
   return {
     status: 'present',
     digests,
@@ -79,8 +70,6 @@ export function digestSource(kind: SourceKind, resource: Json): Content {
     createdAt: latest([metadata.creationTimestamp]),
   };
 }
-
-const DATA_FIELDS = ['f:data', 'f:binaryData', 'f:stringData'];
 
 function latest(values: readonly unknown[]): number | undefined {
   const times = values.map((time) => Date.parse(text(time))).filter(Number.isFinite);

@@ -1,5 +1,6 @@
 import { isObject, object, objects, text, type FieldPath, type Json } from '../json.ts';
-import type { SourceId, SourceKind } from './id.ts';
+import type { SourceId } from './id.ts';
+import { SOURCE_KIND_NAMES, SOURCE_KINDS } from './kinds.ts';
 import type { Coverage } from '../stamp/stamp.ts';
 import { cleanPath, configVolumes, isAtOrUnder, type Projection, type Volume } from './volumes.ts';
 
@@ -78,29 +79,25 @@ export function isEnv(use: Use): boolean {
   return use.via === 'env' || use.via === 'envFrom';
 }
 
-const PREFIXES: readonly (readonly [SourceKind, string])[] = [
-  ['configmap', 'configMap'],
-  ['secret', 'secret'],
-];
-
-/** The `configMap<suffix>` and `secret<suffix>` references in `holder`. */
+/** The references in `holder`, which is an entry of `envFrom` or the `valueFrom` of an entry of `env`. */
 function references(
   holder: Json,
-  suffix: string,
+  via: 'env' | 'envFrom',
   path: FieldPath,
 ): { source: SourceId; optional: boolean; key: string; path: FieldPath }[] {
-  return PREFIXES.flatMap(([kind, prefix]) => {
-    const reference = holder[prefix + suffix];
+  return SOURCE_KIND_NAMES.flatMap((kind) => {
+    const field = SOURCE_KINDS[kind].references[via];
+    const reference = holder[field];
     if (!isObject(reference) || !text(reference.name)) return [];
     const source: SourceId = `${kind}/${text(reference.name)}`;
     const optional = reference.optional === true;
-    return [{ source, optional, key: text(reference.key), path: [...path, prefix + suffix, 'name'] }];
+    return [{ source, optional, key: text(reference.key), path: [...path, field, 'name'] }];
   });
 }
 
 function envFromUses({ name, fields, path }: Container): Use[] {
   return objects(fields.envFrom).flatMap((entry, index) =>
-    references(entry, 'Ref', [...path, 'envFrom', index]).map(({ key: _, ...reference }): Use => {
+    references(entry, 'envFrom', [...path, 'envFrom', index]).map(({ key: _, ...reference }): Use => {
       return { ...reference, container: name, via: 'envFrom', target: text(entry.prefix), keys: 'all', needs: [] };
     }),
   );
@@ -108,7 +105,7 @@ function envFromUses({ name, fields, path }: Container): Use[] {
 
 function keyRefUses({ name, fields, path }: Container): Use[] {
   return objects(fields.env).flatMap((entry, index) =>
-    references(object(entry.valueFrom), 'KeyRef', [...path, 'env', index, 'valueFrom']).map(
+    references(object(entry.valueFrom), 'env', [...path, 'env', index, 'valueFrom']).map(
       ({ key, ...reference }): Use => {
         const keys = [key];
         return { ...reference, container: name, via: 'env', target: text(entry.name), keys, needs: keys };

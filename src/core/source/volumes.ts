@@ -1,5 +1,6 @@
 import { isObject, object, objects, text, type FieldPath, type Json } from '../json.ts';
-import type { SourceId, SourceKind } from './id.ts';
+import type { SourceId } from './id.ts';
+import { SOURCE_KIND_NAMES, SOURCE_KINDS, type SourceKind } from './kinds.ts';
 
 /** One ConfigMap or Secret that puts files into a volume. */
 export interface Projection {
@@ -24,26 +25,31 @@ export function configVolumes(spec: Json, base: FieldPath): Volume[] {
       const path = [...base, 'volumes', index];
       const parts = objects(object(volume.projected).sources);
       const projections = [
-        ...projection('configmap', volume.configMap, 'name', [...path, 'configMap']),
-        ...projection('secret', volume.secret, 'secretName', [...path, 'secret']),
-        ...parts.flatMap((part, position) => [
-          ...projection('configmap', part.configMap, 'name', [...path, 'projected', 'sources', position, 'configMap']),
-          ...projection('secret', part.secret, 'name', [...path, 'projected', 'sources', position, 'secret']),
-        ]),
+        ...SOURCE_KIND_NAMES.flatMap((kind) =>
+          projection(kind, volume, SOURCE_KINDS[kind].references.volumeName, path),
+        ),
+        ...parts.flatMap((part, position) =>
+          SOURCE_KIND_NAMES.flatMap((kind) =>
+            projection(kind, part, 'name', [...path, 'projected', 'sources', position]),
+          ),
+        ),
       ];
       return { name: text(volume.name), projections, otherFiles: parts.flatMap(otherFiles) };
     })
     .filter((volume) => volume.projections.length > 0);
 }
 
-function projection(kind: SourceKind, reference: unknown, nameField: string, path: FieldPath): Projection[] {
+/** `holder` is a volume or a source of a projected volume, and `path` is its own. */
+function projection(kind: SourceKind, holder: Json, nameField: string, path: FieldPath): Projection[] {
+  const field = SOURCE_KINDS[kind].references.volume;
+  const reference = holder[field];
   if (!isObject(reference) || !text(reference[nameField])) return [];
   return [
     {
       source: `${kind}/${text(reference[nameField])}`,
       optional: reference.optional === true,
       items: objects(reference.items).map((item) => ({ key: text(item.key), file: cleanPath(text(item.path)) })),
-      path: [...path, nameField],
+      path: [...path, field, nameField],
     },
   ];
 }

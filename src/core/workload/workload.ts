@@ -6,6 +6,7 @@ import { PIN, PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
 import { isStampKey } from '../stamp/stamp.ts';
 import { parseState, STATE, type State } from '../stamp/state.ts';
 import { parseStrategy, type Strategy } from './strategy.ts';
+import { SOURCE_KIND_NAMES } from '../source/kinds.ts';
 import { findUses, type Consumption } from '../source/uses.ts';
 
 /** All that a decision needs of a workload. It keeps no reference to the object it was read from. */
@@ -62,12 +63,14 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
   };
 }
 
+/** How a stamp or the state annotation begins in the JSON of `managedFields`. */
+const MANAGED_MARKS = [...SOURCE_KIND_NAMES.map((kind) => `"f:${kind}.restamp.dev/`), `"f:${STATE}"`];
+
 /** Whatever a client sent has a field manager. Marks that have none are Restamp's own, seen again on reinvocation. */
 function markedAtAdmission({ managedFields }: Json): boolean {
-  return (
-    list(managedFields).length > 0 &&
-    !/"f:((configmap|secret)\.restamp\.dev\/|restamp\.dev\/state")/.test(JSON.stringify(managedFields))
-  );
+  if (list(managedFields).length === 0) return false;
+  const managed = JSON.stringify(managedFields);
+  return !MANAGED_MARKS.some((mark) => managed.includes(mark));
 }
 
 export function isSettingKey(key: string): boolean {

@@ -1,3 +1,5 @@
+import { sourceKind, sourceName } from '../../core/source/id.ts';
+import { SOURCE_KINDS } from '../../core/source/kinds.ts';
 import type { AuditedWorkload, Feed } from '../audit-report.ts';
 import { workloadLabel } from '../finding-entry.ts';
 import { badge, button, counted, element, shape, type Child } from './dom.ts';
@@ -126,13 +128,14 @@ function label(kind: string, name: string): Child[] {
 
 function sourceNode(workload: AuditedWorkload, feed: Feed, { reach, actions }: Context): HTMLElement {
   const { source } = feed;
+  const kind = sourceKind(source);
   const reached = reach.get(keyOf(workload, feed));
   const fed = reached?.workloads.length ?? 0;
   const status = reached?.missing ? 'missing' : feed.status;
   return button(
     { class: 'node source', title: `${source} feeds ${counted(fed, 'workload')}` },
     () => actions.filter({ namespace: workload.namespace, source }),
-    ...label(source.startsWith('secret/') ? 'secret' : 'cm', source.slice(source.indexOf('/') + 1)),
+    ...label(SOURCE_KINDS[kind].shortName ?? kind, sourceName(source)),
     status !== 'present' && statusBadge(status),
     fed > 1 && badge('count', `feeds ${fed.toLocaleString('en')}`),
   );
