@@ -3,11 +3,12 @@ import { EXCLUDE_LABEL } from '../core/settings/settings.ts';
 import { sourceKind } from '../core/source/id.ts';
 import { SOURCE_KINDS } from '../core/source/kinds.ts';
 import type { Workload } from '../core/workload/workload.ts';
+import { NAMESPACES } from '../kube/resources.ts';
 import { summarize, type AuditedWorkload, type AuditReport } from '../report/audit-report.ts';
 import { auditWorkload } from '../report/audit-workload.ts';
 import { snapshotOf } from '../report/evidence.ts';
 import { judgeFreshness } from '../report/freshness.ts';
-import { scanCluster, type Scan } from '../sources/cluster-scan.ts';
+import { scanCluster, type Scan, type ScanRead } from '../sources/cluster-scan.ts';
 import type { Provider, ReadOptions } from '../sources/provider.ts';
 import { assessStored } from '../sources/stored-workload.ts';
 import type { Live, ProgressLine } from './live.ts';
@@ -82,12 +83,18 @@ async function whyExcluded({ scope }: Live, provider: Provider, namespace: strin
   return covers(scope, namespace) ? undefined : "the namespace is outside Restamp's scope";
 }
 
+function describeForbidden(read: ScanRead, systemNamespace: string): string {
+  const noSettings = 'namespace settings are not applied';
+  if (read.type === 'namespace') {
+    const consequence = read.name === systemNamespace ? 'a hold on it goes unseen' : noSettings;
+    return `You may not read namespace ${read.name}, so ${consequence}.`;
+  }
+  if (read.plural === NAMESPACES.plural) return `You may not read namespaces, so ${noSettings}.`;
+  return `You may not list ${read.plural}, so ${CONSEQUENCES.get(read.plural) ?? 'they are left out'}.`;
+}
+
 function gapsIn(live: Live, { forbidden }: Scan, workloads: readonly AuditedWorkload[]): string[] {
-  const gaps = forbidden.map((what) => {
-    if (what === `namespace ${live.systemNamespace}`) return `You may not read ${what}, so a hold on it goes unseen.`;
-    if (/^namespace(s$| )/.test(what)) return `You may not read ${what}, so namespace settings are not applied.`;
-    return `You may not list ${what}, so ${CONSEQUENCES.get(what) ?? 'they are left out'}.`;
-  });
+  const gaps = forbidden.map((read) => describeForbidden(read, live.systemNamespace));
   if (live.server === 'forbidden')
     gaps.push("You may not read Restamp's Deployment, so its settings are taken to be the defaults.");
   const readsSecrets = workloads.some(({ sources }) =>

@@ -154,7 +154,7 @@ function catchUp(given: Circumstances): Step[] {
         { ...step, action: 'Resume it', command: kubectl(given, 'rollout', 'resume', self(given), KEPT_BY_FLUX) },
       ];
     const [pod] = behind;
-    if (manual.description !== 'OnDelete' || !pod) return [{ ...step, action: 'Finish the rollout by hand' }];
+    if (manual.type !== 'on-delete' || !pod) return [{ ...step, action: 'Finish the rollout by hand' }];
     return [{ ...step, action: 'Delete the pods one by one', command: kubectl(given, 'delete', `pod/${pod.name}`) }];
   }
   if (!isComplete(progress) && plan.drift.length === 0) {

@@ -53,7 +53,7 @@ function originOf(
   const deployment = isApps(workload.kind, 'Deployment');
   const ended = latest && deployment ? rolloutEnd(resource) : undefined;
   if (ended !== undefined) return createdAt > ended ? 'recreated' : rollout;
-  if (!first && workload.strategy.manual?.description === 'OnDelete') return 'recreated';
+  if (!first && workload.strategy.manual?.type === 'on-delete') return 'recreated';
   if (createdAt <= (timeOf(at(own, 'metadata', 'creationTimestamp')) ?? 0) + PROMPTLY_MS) return rollout;
   // Nothing else records when a rollout ended.
   return first && !deployment ? 'recreated' : 'unknown';

@@ -27,9 +27,7 @@ export function waitVerdict(observation: Observation, status: WorkloadStatus, wa
 
 function whyHopeless({ input, plan, pods }: Observation, status: WorkloadStatus, waitedMs: number): string | undefined {
   if (!pods) return 'you may not list the pods';
-  const denied = plan.dependencies.find(
-    ({ reading }) => reading?.status === 'unchecked' && reading.cause.startsWith('403'),
-  );
+  const denied = plan.dependencies.find(({ reading }) => reading?.status === 'unchecked' && reading.forbidden);
   if (denied) return `you may not read ${denied.source}`;
   // Without the key, a change that would put things right is invisible until the controller acts on it.
   const noticed = !plan.dependencies.some(isUnread) || (!status.hold && waitedMs > input.settings.settleMs + NOTICE_MS);

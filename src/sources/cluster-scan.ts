@@ -31,12 +31,16 @@ export interface ScanRequest {
   readonly keys: Keyring | undefined;
 }
 
+/** One read of a scan: the list of a resource, or one Namespace object. */
+export type ScanRead =
+  { readonly type: 'list'; readonly plural: string } | { readonly type: 'namespace'; readonly name: string };
+
 export interface Scan {
   /** Each with its pods, unless those are not known. */
   readonly workloads: readonly { readonly workload: Workload; readonly pods: readonly Pod[] | undefined }[];
   readonly provider: Provider;
-  /** What the user may not read, such as `secrets` or `namespace shop`. */
-  readonly forbidden: readonly string[];
+  /** The reads that the user may not make. */
+  readonly forbidden: readonly ScanRead[];
 }
 
 export type OnProgress = (plural: string, count: number) => void;
@@ -50,7 +54,7 @@ interface Shelf {
 
 const PAGE_SIZE = 250;
 const PAGE_TIMEOUT_MS = 60_000;
-const NOT_LISTED: Reading = { status: 'unchecked', cause: 'you may not list its kind' };
+const NOT_LISTED: Reading = { status: 'unchecked', cause: 'you may not list its kind', forbidden: true };
 
 export function scanCluster(request: ScanRequest, onProgress: OnProgress): Promise<Scan> {
   return new Scanner(request, onProgress).run();
@@ -59,7 +63,7 @@ export function scanCluster(request: ScanRequest, onProgress: OnProgress): Promi
 class Scanner {
   readonly #request: ScanRequest;
   readonly #onProgress: OnProgress;
-  readonly #forbidden = new Set<string>();
+  readonly #forbidden: ScanRead[] = [];
   readonly #namespaces = new Map<string, NamespaceInfo>();
   readonly #shelves = new Map<string, Shelf>();
 
@@ -77,7 +81,7 @@ class Scanner {
     const workloads = found.map((workload) => ({ workload, pods: listed ? owners.podsOf(workload) : undefined }));
     for (const { workload, pods } of workloads) this.#want(workload, pods ?? []);
     for (const kind of SOURCE_KIND_NAMES) await this.#listSources(kind);
-    return { workloads, provider: this.#provider(), forbidden: [...this.#forbidden] };
+    return { workloads, provider: this.#provider(), forbidden: this.#forbidden };
   }
 
   async #readNamespaces(): Promise<void> {
@@ -88,7 +92,7 @@ class Scanner {
       return;
     }
     for (const name of new Set([namespace, systemNamespace])) {
-      await this.#unlessForbidden(`namespace ${name}`, async () => {
+      await this.#unlessForbidden({ type: 'namespace', name }, async () => {
         const found = await client.get(pathOf(NAMESPACES, undefined, name), { metadataOnly: true });
         if (found) keep(found);
         else if (name === namespace) throw new Error('not found');
@@ -148,7 +152,7 @@ class Scanner {
   #provider(): Provider {
     const readingOf = (namespace: string, source: SourceId): Reading =>
       this.#shelves.get(namespace)?.contents.get(source) ??
-      (this.#forbidden.has(SOURCE_RESOURCES[sourceKind(source)].plural) ? NOT_LISTED : MISSING);
+      (this.#mayNotList(SOURCE_RESOURCES[sourceKind(source)].plural) ? NOT_LISTED : MISSING);
     return {
       read: async (namespace, sources) => new Map(sources.map((source) => [source, readingOf(namespace, source)])),
       names: async (namespace, kind) =>
@@ -165,7 +169,7 @@ class Scanner {
     const paged = { ...options, query: { ...options.query, limit: String(PAGE_SIZE) }, timeoutMs: PAGE_TIMEOUT_MS };
     let count = 0;
     this.#onProgress(resource.plural, count);
-    return this.#unlessForbidden(resource.plural, () =>
+    return this.#unlessForbidden({ type: 'list', plural: resource.plural }, () =>
       client.list(pathOf(resource, namespace), paged, (item) => {
         visit(item);
         if (++count % PAGE_SIZE === 0) this.#onProgress(resource.plural, count);
@@ -173,13 +177,19 @@ class Scanner {
     );
   }
 
-  async #unlessForbidden(what: string, read: () => Promise<unknown>): Promise<boolean> {
+  #mayNotList(plural: string): boolean {
+    return this.#forbidden.some((read) => read.type === 'list' && read.plural === plural);
+  }
+
+  async #unlessForbidden(what: ScanRead, read: () => Promise<unknown>): Promise<boolean> {
     try {
       await read();
       return true;
     } catch (error) {
-      if (!hasStatus(error, 403)) throw new Error(`cannot read ${what}: ${errorMessage(error)}`);
-      this.#forbidden.add(what);
+      const subject = what.type === 'list' ? what.plural : `namespace ${what.name}`;
+      if (!hasStatus(error, 403)) throw new Error(`cannot read ${subject}: ${errorMessage(error)}`);
+      // Two workload kinds may share a plural.
+      if (what.type !== 'list' || !this.#mayNotList(what.plural)) this.#forbidden.push(what);
       return false;
     }
   }

@@ -3,7 +3,7 @@ import { errorMessage } from '../core/json.ts';
 import { isValidName, sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
 import { SOURCE_KIND_NAMES, SOURCE_KINDS, type SourceKind } from '../core/source/kinds.ts';
 import { digestSource, MISSING, versionOf, type Content, type Reading, type Readings } from '../core/source/reading.ts';
-import { ApiError, type KubeClient } from '../kube/client.ts';
+import { ApiError, hasStatus, type KubeClient } from '../kube/client.ts';
 import { meta, pathOf, type Resource } from '../kube/resources.ts';
 import { until } from './deadline.ts';
 import { SharedReads } from './shared-reads.ts';
@@ -86,7 +86,7 @@ export class ClusterSources {
     try {
       return await this.#reads.read(`${namespace}/${source}`, () => this.#confirm(namespace, source, timeoutMs));
     } catch (error) {
-      return { status: 'unchecked', cause: causeOf(error) };
+      return { status: 'unchecked', cause: causeOf(error), forbidden: hasStatus(error, 403) };
     }
   }
 

@@ -148,7 +148,7 @@ describe('without the checksum key', () => {
     ['a key was removed, which leaves no time', written(config(), 50, 6000), {}, 'unknown', 'waiting'],
     [
       'the Secret may not be read',
-      { [DB]: { status: 'unchecked', cause: '403 Forbidden' } },
+      { [DB]: { status: 'unchecked', cause: '403 Forbidden', forbidden: true } },
       {},
       'unknown',
       'hopeless',

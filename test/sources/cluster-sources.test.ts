@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { ApiError } from '../../src/kube/client.ts';
+import { ClusterSources } from '../../src/sources/cluster-sources.ts';
 import { refuse, type Call } from '../support/serve/api-server.ts';
 import { admit, deployment, startWithApiServer } from '../support/serve/program.ts';
 
@@ -75,4 +77,13 @@ test('sources are read in parallel, on connections that are kept alive', async (
   }
   const connections = new Set(api.calls.filter(readsSource).map(({ request }) => request.socket));
   expect(connections.size).toBeLessThan(2 * names.length);
+});
+
+test.each([
+  [403, true],
+  [503, false],
+])('a read that fails with %i is unchecked, and that it is forbidden is %s', async (status, forbidden) => {
+  const client = { get: () => Promise.reject(new ApiError(status, {})) };
+  const readings = await new ClusterSources(client).read('shop', ['secret/db'], Date.now() + 5000);
+  expect(readings.get('secret/db')).toMatchObject({ status: 'unchecked', forbidden });
 });

@@ -24,8 +24,16 @@ export interface Content {
   readonly createdAt: number | undefined;
 }
 
-export type Reading =
-  Content | { readonly status: 'missing' } | { readonly status: 'unchecked'; readonly cause: string };
+/** A source that could not be read, so nothing is known of it. */
+export interface Unchecked {
+  readonly status: 'unchecked';
+  /** For messages only. */
+  readonly cause: string;
+  /** Whether the reader lacks permission, so that trying again will not help. */
+  readonly forbidden?: boolean;
+}
+
+export type Reading = Content | { readonly status: 'missing' } | Unchecked;
 
 export type Readings = ReadonlyMap<SourceId, Reading>;
 

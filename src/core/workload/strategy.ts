@@ -2,14 +2,19 @@ import { at, number, object, text, type FieldPath, type Json } from '../json.ts'
 import { isApps, type WorkloadKind } from './kinds.ts';
 
 export interface StrategyTrait {
+  /** For messages only. */
   readonly description: string;
   readonly path: FieldPath;
+}
+
+export interface ManualTrait extends StrategyTrait {
+  readonly type: 'paused' | 'on-delete' | 'partition';
 }
 
 /** What a workload's update strategy does with a new template. */
 export interface Strategy {
   /** Set when a new template does not reach every pod by itself. */
-  readonly manual?: StrategyTrait | undefined;
+  readonly manual?: ManualTrait | undefined;
   /** Set when a rollout may take every pod down at once. */
   readonly outage?: (StrategyTrait & { readonly unavoidable?: boolean }) | undefined;
 }
@@ -20,12 +25,17 @@ export function parseStrategy(kind: WorkloadKind, spec: Json): Strategy {
   return { manual, outage: spec.replicas === 0 || manual ? undefined : outageTrait(kind, spec, field) };
 }
 
-function manualTrait(spec: Json, field: string): StrategyTrait | undefined {
+function manualTrait(spec: Json, field: string): ManualTrait | undefined {
   const partition = number(at(spec, field, 'rollingUpdate', 'partition')) ?? 0;
-  if (spec.paused === true) return { description: 'spec.paused', path: ['spec', 'paused'] };
-  if (at(spec, field, 'type') === 'OnDelete') return { description: 'OnDelete', path: ['spec', field, 'type'] };
+  if (spec.paused === true) return { type: 'paused', description: 'spec.paused', path: ['spec', 'paused'] };
+  if (at(spec, field, 'type') === 'OnDelete')
+    return { type: 'on-delete', description: 'OnDelete', path: ['spec', field, 'type'] };
   if (partition <= 0) return undefined;
-  return { description: `partition ${partition}`, path: ['spec', field, 'rollingUpdate', 'partition'] };
+  return {
+    type: 'partition',
+    description: `partition ${partition}`,
+    path: ['spec', field, 'rollingUpdate', 'partition'],
+  };
 }
 
 function outageTrait(kind: WorkloadKind, spec: Json, field: string): Strategy['outage'] {
