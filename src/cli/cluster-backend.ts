@@ -7,8 +7,7 @@ import type { Pair } from '../admission/certificates/x509.ts';
 import { CanaryController } from '../canary/controller.ts';
 import { Controller } from '../controller/controller.ts';
 import { controllerMetrics } from '../controller/metrics.ts';
-import { KubeClient, type Fence } from '../kube/client.ts';
-import { Credentials } from '../kube/credentials.ts';
+import type { Fence, KubeClient } from '../kube/client.ts';
 import { Election } from '../kube/lease.ts';
 import { watchMetrics } from '../kube/watch-metrics.ts';
 import { clusterProvider } from '../sources/cluster-provider.ts';
@@ -22,13 +21,13 @@ const LEASE = 'restamp';
 
 export function clusterBackend(
   options: ServeOptions,
+  client: KubeClient,
   log: Logger,
   registry: Registry,
   onCertificate: (pair: Pair) => void,
 ): Backend {
   const { systemNamespace, scope } = options;
   let controller: Controller | undefined;
-  const client = new KubeClient(new Credentials({ kubeconfig: options.kubeconfig }));
   const keys = new KeyStore(client, systemNamespace, log, () => controller?.revisit());
   const only = scope.only && [...new Set([...scope.only, systemNamespace])];
   const namespaces = new Namespaces({ client, log, only, onChange: (name) => controller?.revisit(name) });

@@ -10,6 +10,8 @@ import { createProbeServer } from '../admission/probes.ts';
 import { createWebhookServer } from '../admission/server.ts';
 import { admitForCanary } from '../canary/admit.ts';
 import { errorMessage } from '../core/json.ts';
+import { KubeClient } from '../kube/client.ts';
+import { Credentials } from '../kube/credentials.ts';
 import { clusterBackend } from './cluster-backend.ts';
 import { fileBackend } from './file-backend.ts';
 import type { ServeOptions } from './serve-options.ts';
@@ -30,7 +32,15 @@ export async function serve(options: ServeOptions): Promise<void> {
     webhook.present(next);
     metrics.certificateExpires(expiryOf(next));
   };
-  const backend = options.from ? await fileBackend(options.from, log) : clusterBackend(options, log, registry, present);
+  const backend = options.from
+    ? await fileBackend(options.from, log)
+    : clusterBackend(
+        options,
+        new KubeClient(new Credentials({ kubeconfig: options.kubeconfig })),
+        log,
+        registry,
+        present,
+      );
   const context = {
     provider: backend.provider,
     client: backend.client,

@@ -1,4 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { ApiError } from './client.ts';
 
 const FIRST_MS = 200;
@@ -10,7 +9,16 @@ export function retryDelay(failures: number, error?: unknown): number {
   return Math.max(backoff, error instanceof ApiError ? Math.min(error.retryAfterMs, 60_000) : 0);
 }
 
-/** Ends early, and quietly, when the signal aborts. */
-export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  await delay(ms, undefined, { signal }).catch(() => undefined);
+/** Ends early, and quietly, when the signal aborts. It uses the global timer, which a fake clock can replace. */
+export function pause(ms: number, signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return Promise.resolve();
+  return new Promise((resolve) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', end);
+      resolve();
+    };
+    const timer = setTimeout(end, ms);
+    signal.addEventListener('abort', end);
+  });
 }
