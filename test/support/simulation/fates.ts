@@ -1,0 +1,10 @@
+const fateOn =
+  (outcome) =>
+  (...values) =>
+  (_pod, config) =>
+    Object.values(config).some((value) => values.includes(value)) ? outcome : 'ready';
+
+/** Pods crash-loop if any of their config has one of these values. */
+export const crashOn = fateOn('crash');
+/** Pods never become ready if any of their config has one of these values. */
+export const stallOn = fateOn('pending');

@@ -1,0 +1,100 @@
+import { timestamp } from './clock.ts';
+
+const STARTUP_MS = 2000;
+const FIRST_BACKOFF_MS = 10_000;
+const LONGEST_BACKOFF_MS = 300_000;
+
+/**
+ * Runs pods. Two seconds after a container starts, `fate(pod, config)` says whether it is `ready`, will `crash` or stays
+ * `pending`. `config` has the keys of all the pod's sources, as they were at that start. A container that crashes is
+ * restarted at once, and then after 10 s, 20 s and so on, each time on the config of that moment.
+ */
+export class Kubelet {
+  #store;
+  #fate = () => 'ready';
+  /** By the pod's UID. */
+  #containers = new Map();
+
+  constructor(store) {
+    this.#store = store;
+    store.subscribe('pods', ({ type, object: { metadata } }) => {
+      if (type === 'ADDED') this.#containers.set(metadata.uid, { metadata, restarts: 0 });
+      const container = this.#containers.get(metadata.uid);
+      if (type === 'ADDED') this.#start(container);
+      if (type !== 'DELETED') return;
+      clearTimeout(container.timer);
+      this.#containers.delete(metadata.uid);
+    });
+  }
+
+  /** The new fate also applies at once to pods that are ready or pending. */
+  set fate(fate) {
+    this.#fate = fate;
+    for (const container of this.#containers.values())
+      if (container.outcome === 'ready' || container.outcome === 'pending') this.#judge(container);
+  }
+
+  /** The config that a pod's container last started with. */
+  configOf({ metadata }) {
+    return this.#containers.get(metadata.uid).config;
+  }
+
+  #pod({ metadata }) {
+    return this.#store.get('pods', metadata.namespace, metadata.name);
+  }
+
+  #start(container) {
+    container.config = readConfig(this.#store, this.#pod(container));
+    container.outcome = undefined;
+    if (container.config) container.timer = setTimeout(() => this.#judge(container), STARTUP_MS);
+    else container.timer = setTimeout(() => this.#start(container), FIRST_BACKOFF_MS);
+  }
+
+  #judge(container) {
+    const pod = this.#pod(container);
+    const outcome = this.#fate(pod, container.config);
+    if (outcome === container.outcome) return;
+    container.outcome = outcome;
+    this.#store.put('pods', { ...pod, status: statusOf(pod, container) });
+    if (outcome !== 'crash') return;
+    const { restarts } = container;
+    const backoff = restarts === 0 ? 0 : Math.min(FIRST_BACKOFF_MS * 2 ** (restarts - 1), LONGEST_BACKOFF_MS);
+    container.timer = setTimeout(() => {
+      container.restarts++;
+      this.#start(container);
+    }, backoff);
+  }
+}
+
+function statusOf(pod, { outcome, restarts }) {
+  const ready = outcome === 'ready';
+  const reason = outcome === 'crash' ? 'CrashLoopBackOff' : 'ContainerCreating';
+  const state = ready ? { running: { startedAt: timestamp() } } : { waiting: { reason } };
+  return {
+    phase: outcome === 'pending' ? 'Pending' : 'Running',
+    conditions: [{ type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: timestamp() }],
+    containerStatuses: pod.spec.containers.map(({ name }) => ({ name, ready, restartCount: restarts, state })),
+  };
+}
+
+/** Undefined while a required source is missing. */
+function readConfig(store, { metadata, spec }) {
+  const users = [
+    ...spec.containers.flatMap(({ envFrom = [], env = [] }) => [...envFrom, ...env.map((one) => one.valueFrom ?? {})]),
+    ...(spec.volumes ?? []).flatMap((volume) => volume.projected?.sources ?? [volume]),
+  ];
+  const config = {};
+  for (const [field, reference] of users.flatMap((user) => Object.entries(user))) {
+    if (!/^(configMap|secret)/.test(field)) continue;
+    const secret = field.startsWith('secret');
+    const source = store.get(
+      secret ? 'secrets' : 'configmaps',
+      metadata.namespace,
+      reference.secretName ?? reference.name,
+    );
+    if (!source && !reference.optional) return undefined;
+    for (const [key, value] of Object.entries(source?.data ?? {}))
+      config[key] = secret ? Buffer.from(value, 'base64').toString() : value;
+  }
+  return config;
+}

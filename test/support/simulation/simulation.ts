@@ -1,0 +1,203 @@
+import { isDeepStrictEqual } from 'node:util';
+import { onTestFinished } from 'vitest';
+import { ApiServer } from './api-server.ts';
+import { Clock } from './clock.ts';
+import { DeploymentController } from './deployments.ts';
+import { Kubelet } from './kubelet.ts';
+import { namespace, secret } from './manifests.ts';
+import { copy, resourceOf } from './protocol.ts';
+import { Replica } from './replica.ts';
+import { Store } from './store.ts';
+import { webhook } from './webhook.ts';
+
+const SYSTEM = 'restamp-system';
+
+/**
+ * Starts Restamp in an in-memory cluster, on a fake clock, for the length of the test. Time passes only within the
+ * simulation's own async methods. Durations and stopwatch readings are in seconds.
+ */
+export async function simulate({ flags = [], replicas = 1 } = {}) {
+  const simulation = new Simulation(flags);
+  onTestFinished(() => simulation.end());
+  await simulation.apply(secret('restamp-key', { key: 'k'.repeat(32) }, { namespace: SYSTEM }));
+  for (let started = 0; started < replicas; started++) await simulation.start();
+  if (replicas > 0) await simulation.elected();
+  await simulation.advance(1);
+  simulation.zero();
+  return simulation;
+}
+
+/** Where a manifest lives. The default namespace is `shop`. */
+function locate({ kind, metadata: { name, namespace: where = 'shop' } }) {
+  return { resource: resourceOf({ kind }), namespace: kind === 'Namespace' ? undefined : where, name };
+}
+
+class Simulation {
+  /** Every replica that was started, dead ones included. */
+  replicas = [];
+  #flags;
+  #clock = new Clock();
+  #store = new Store();
+  #server = new ApiServer(this.#store, webhook(this.replicas));
+  #kubelet = new Kubelet(this.#store);
+  #deployments = new DeploymentController(this.#store, this.#server);
+
+  constructor(flags) {
+    this.#flags = flags;
+  }
+
+  // Time
+
+  /** The stopwatch, in whole seconds. */
+  get now() {
+    return this.#clock.read();
+  }
+
+  zero = () => this.#clock.zero();
+  advance = (seconds) => this.#clock.advance(seconds);
+  advanceTo = (seconds) => this.#clock.advanceTo(seconds);
+  until = (condition, limit) => this.#clock.until(condition, limit);
+
+  // Restamp
+
+  get leader() {
+    return this.replicas.find(({ leads }) => leads);
+  }
+
+  /** Adds a replica, and waits until it serves admission. */
+  async start(flags = this.#flags) {
+    const replica = new Replica(this.#server, `restamp-${this.replicas.length}`, flags);
+    this.replicas.push(replica);
+    await this.until(() => replica.ready);
+    return replica;
+  }
+
+  elected = () => this.until(() => this.leader);
+  stop = (replica = this.leader) => this.#clock.finish(replica.stop());
+  kill = (replica = this.leader) => replica.kill();
+
+  /** Ends the leader by `kill` or `stop`, and waits until a new replica leads. */
+  async failOver(how = 'kill') {
+    await this[how]();
+    await this.start();
+    await this.elected();
+  }
+
+  // What users and the cluster do
+
+  /** Creates or merges each manifest in turn, through admission. Returns the warnings. */
+  async apply(...manifests) {
+    const warnings = [];
+    for (const manifest of manifests) warnings.push(...(await this.#clock.finish(this.write(manifest))));
+    return warnings;
+  }
+
+  /** Applies, waits until the Deployments have as many pods as they want and 10 s more, and zeroes the stopwatch. */
+  async deploy(...manifests) {
+    await this.apply(...manifests);
+    const apps = manifests.filter(({ kind }) => kind === 'Deployment');
+    await this.until(() => apps.every((app) => this.get(app).status?.updatedReplicas === app.spec.replicas));
+    await this.advance(10 + Math.max(0, ...apps.map(({ spec }) => spec.minReadySeconds ?? 0)));
+    this.zero();
+  }
+
+  /** Like `apply`, but does not move the clock, so a fate may call it. */
+  async write(manifest, query) {
+    const { namespace: where } = locate(manifest);
+    if (where && !this.get(namespace(where))) await this.write(namespace(where));
+    return this.#send(this.get(manifest) ? 'patch' : 'create', manifest, manifest, query);
+  }
+
+  dryRun = (manifest) => this.#clock.finish(this.write(manifest, { dryRun: 'All' }));
+  patch = (manifest, patch) => this.#clock.finish(this.#send('patch', manifest, patch));
+  delete = (manifest) => this.#clock.finish(this.#send('delete', manifest));
+
+  /** Sets `restamp.dev/` annotations, or removes those that are null. */
+  set(manifest, settings) {
+    const entries = Object.entries(settings).map(([name, value]) => [`restamp.dev/${name}`, value]);
+    return this.patch(manifest, { metadata: { annotations: Object.fromEntries(entries) } });
+  }
+
+  /** `(pod, config) => 'ready' | 'crash' | 'pending'`; see `Kubelet`. */
+  set fate(fate) {
+    this.#kubelet.fate = fate;
+  }
+
+  /** Refuses those of Restamp's requests that match. Returns a function that ends the refusal. */
+  refuse(matches, status) {
+    return this.#server.refuse((request) => isRestamp(request) && matches(request), status);
+  }
+
+  // What can be seen
+
+  get(manifest) {
+    const { resource, namespace: where, name } = locate(manifest);
+    return copy(this.#store.get(resource, where, name));
+  }
+
+  /** The state annotation, parsed; empty if there is none. */
+  state = (app) => JSON.parse(this.get(app).metadata.annotations?.['restamp.dev/state'] ?? '{}');
+  hold = (app) => this.state(app).hold?.reason;
+  pods = (app) => copy(this.#deployments.podsOf(locate(app)));
+
+  /** The distinct values of a config key that the workload's ready pods started with. */
+  running(app, key = 'value') {
+    const ready = this.#deployments.podsOf(locate(app)).filter(({ status }) => status?.containerStatuses[0].ready);
+    return [...new Set(ready.map((pod) => this.#kubelet.configOf(pod)[key]))];
+  }
+
+  /** The stopwatch at each change of the workload's template. */
+  rollouts(app) {
+    const { uid } = this.get(app).metadata;
+    return this.#store
+      .history(resourceOf(app))
+      .filter(({ object, previous }) => object.metadata.uid === uid && previous)
+      .filter(({ object, previous }) => !isDeepStrictEqual(object.spec.template, previous.spec.template))
+      .map(({ time }) => this.#clock.read(time));
+  }
+
+  /** The workload's Events in order, or those with one reason. `at` is the stopwatch when each was stored. */
+  events(app, only) {
+    const { uid } = this.get(app).metadata;
+    return this.#store
+      .history('events')
+      .filter(({ object }) => object.involvedObject.uid === uid && (!only || object.reason === only))
+      .map(({ object: { type, reason, message }, time }) => ({ type, reason, message, at: this.#clock.read(time) }));
+  }
+
+  reasons = (app) => this.events(app).map(({ reason }) => reason);
+
+  /** Restamp's requests since the stopwatch was zeroed that have these fields, such as `{ verb: 'patch' }`. */
+  requests(fields = {}) {
+    return this.#server.requests
+      .filter((request) => isRestamp(request) && this.#clock.isSinceZero(request.time))
+      .filter((request) => Object.entries(fields).every(([field, value]) => request[field] === value))
+      .map((request) => ({ ...request, at: this.#clock.read(request.time) }));
+  }
+
+  metric = (series) => this.leader.metric(series);
+
+  get logs() {
+    return this.replicas.flatMap(({ logs }) => logs);
+  }
+
+  end() {
+    for (const replica of this.replicas) replica.kill();
+    this.#clock.restore();
+  }
+
+  async #send(verb, manifest, body, query) {
+    let warnings = [];
+    await this.#server.handle({
+      client: 'user',
+      verb,
+      ...locate(manifest),
+      body: copy(body),
+      query: { fieldManager: 'kubectl', ...query },
+      onWarnings: (given) => (warnings = given),
+    });
+    return warnings;
+  }
+}
+
+const isRestamp = ({ client }) => client.startsWith('restamp-');
