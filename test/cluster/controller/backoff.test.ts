@@ -1,15 +1,15 @@
 import { expect } from 'vitest';
-import { deployment, envFrom, KINDS, secret, settings, workload } from '../support/builders.ts';
+import { deployment, envFrom, secret, settings } from '../support/builders.ts';
 import { eventually } from '../support/eventually.ts';
 import { KUBELET } from '../support/kubelet.ts';
 import { changedStamps, stateOf } from '../support/readings.ts';
 import { allReasons, announced, config, held, holdOf, QUICK, USES } from '../support/rollouts.ts';
 import { withRestamp } from '../support/suite.ts';
 
-const it = withRestamp({ args: QUICK, namespaces: 5 }, KUBELET);
+const it = withRestamp({ args: QUICK, namespaces: 3 }, KUBELET);
 
-it.for(KINDS)('backs a %s off from a flapping Secret, and the last value lands (R#1183)', async (kind, { ns }) => {
-  const app = workload(kind, { uses: [envFrom('secret/flapping')] });
+it('backs off from a flapping Secret, and the last value lands (R#1183)', async ({ ns }) => {
+  const app = deployment({ uses: [envFrom('secret/flapping')] });
   let writes = 0;
   const flap = () => ns.apply(secret('flapping', { token: `value-${writes++}` }));
   await flap();

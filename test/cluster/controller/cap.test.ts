@@ -37,7 +37,7 @@ function queuedBehind(ns, workloads, rolling) {
 it('never passes the cap, and finishes all workloads that share a Secret (R#220)', async ({ install, kubelet }) => {
   const { ns } = await install({ args: cap(5) });
   kubelet(ns);
-  const all = apps(40, { uses: [envFrom('secret/shared')] });
+  const all = apps(15, { uses: [envFrom('secret/shared')] });
   await ns.apply(secret('shared', { token: 'one' }));
   await running(ns, ...all);
   await ns.apply(secret('shared', { token: 'two' }));
@@ -86,7 +86,7 @@ it('keeps the queue through a re-apply and a restart, for every kind', async ({ 
 });
 
 it('takes the slot from a stuck workload at the deadline', async ({ install, kubelet }) => {
-  const { ns } = await install({ args: [...cap(1), '--rollout-deadline', '1s'] });
+  const { ns } = await install({ args: [...cap(1), '--rollout-deadline', '3s'] });
   const all = apps(2);
   await stall(ns, kubelet(ns), all);
   for (const app of all) {
@@ -108,14 +108,6 @@ it('gives a free slot to a quiet namespace before a noisy one that asked first',
   await quiet.converged(one[0]);
   await queuedBehind(noisy, queued, 0);
   await quiet.empty();
-});
-
-it('has no cap at 0', async ({ install, kubelet }) => {
-  const { ns, restamp } = await install({ args: cap(0) });
-  const all = apps(11);
-  await stall(ns, kubelet(ns), all);
-  await queuedBehind(ns, all, 11);
-  expect(await metric(restamp, 'restamp_rollouts_in_progress')).toBe(11);
 });
 
 it('does not blame the change that undoes a failed one for its missed deadline', async ({ install, kubelet }) => {

@@ -47,18 +47,14 @@ it('halts a change that broke three workloads for the rest, until it is fixed', 
   for (const app of spared) expect(await ns.revisions(app)).toHaveLength(2);
 });
 
-it('resumes a halted change when its source says restamp.dev/halt: "false"', async ({ install, kubelet }) => {
-  const { ns } = await install();
-  const { spared } = await breakThree(ns, kubelet(ns));
-  await ns.annotate(config('bad'), settings({ halt: 'false' }));
-  for (const app of spared) await ns.converged(app);
-});
-
-it('starts no further rollout after the first failure while those under way could still halt the change', async ({
+it('starts no further rollout after the first failure, until the source says restamp.dev/halt: "false"', async ({
   install,
   kubelet,
 }) => {
   const { ns } = await install({ args: ['--max-concurrent-rollouts', '3'] });
   const { spared } = await breakThree(ns, kubelet(ns));
   for (const app of spared) expect(await ns.revisions(app)).toHaveLength(1);
+
+  await ns.annotate(config('bad'), settings({ halt: 'false' }));
+  for (const app of spared) await ns.converged(app);
 });

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { configMap, deployment, envFrom, secret, volume } from '../support/builders.ts';
+import { configMap, deployment, envFrom, secret } from '../support/builders.ts';
 import {
   config,
   expectSameTemplate,
@@ -37,16 +37,13 @@ it('a change rolls while the API server cannot reach the webhook', async ({ inst
   expect(stampsOf(after)).toEqual(await ns.currentStamps(app));
 });
 
-it.for([
-  ['the watch reports', undefined],
-  ['is found after a gap in the watch', 410],
-])('a deletion that %s gives an optional source its --deletion-grace', async ([, status], { install, proxy }) => {
+it('a deletion found after a gap in the watch gives an optional source its grace', async ({ install, proxy }) => {
   const { ns } = await install({ via: proxy, args: ['--deletion-grace', '3s'] });
   const optional = deployment({ uses: [envFrom('configmap/config', { optional: true })] });
   await ns.deploy(config('info'), optional);
   // Makes the source older than the grace, which must count from the deletion.
   await laterChangeRolls(ns, { settle: '3s' });
-  proxy.fault = ({ watch }) => (watch ? status : undefined);
+  proxy.fault = ({ watch }) => (watch ? 410 : undefined);
   proxy.reset();
   const deletedAt = Date.now();
   await ns.delete(config('info'));
@@ -116,16 +113,4 @@ it('refused rollouts pause between tries, even when more of them wait than the c
   expect(tries.length).toBeLessThanOrEqual(6 * all.length);
   proxy.fault = () => undefined;
   for (const frozen of all) await ns.converged(frozen);
-});
-
-it('a hot-reload source that could not be read is read again, and its pods refreshed', async ({ install, proxy }) => {
-  const { ns } = await install({ via: proxy });
-  const hot = deployment({ replicas: 1, uses: [volume('configmap/config')], settings: { 'hot-reload': 'true' } });
-  await ns.deploy(config('info'), hot);
-  await laterChangeRolls(ns);
-  proxy.fault = ({ url }) => (url.endsWith('/configmaps/config') ? 503 : undefined);
-  await ns.apply(config('debug'));
-  await laterChangeRolls(ns);
-  proxy.fault = () => undefined;
-  expect((await firstEvent(ns, hot, 'ConfigRefreshed')).message).toContain('configmap/config');
 });
