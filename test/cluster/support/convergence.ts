@@ -12,11 +12,11 @@ export const USES_CONFIG = [envFrom('configmap/config')];
  * Changes a new workload's ConfigMap and Secret, and waits for its rollout. By then the controller has acted on
  * every earlier change with no longer a `settle`, so what has not rolled was left alone on purpose.
  */
-export async function laterChangeRolls(ns, settings?) {
+export async function laterChangeRolls(ns, settings?, spec?) {
   const name = uniqueName('witness');
   const sources = (value) => [configMap(name, { value }), secret(name, { value })];
   const uses = [envFrom(`configmap/${name}`), envFrom(`secret/${name}`)];
-  const witness = deployment({ name, uses, settings });
+  const witness = deployment({ name, uses, settings, spec });
   const { object } = await ns.applyAll(...sources('old'), witness);
   await ns.applyAll(...sources('new'));
   await eventually(async () => expect(changedStamps(object, await ns.get(witness))).toHaveLength(2));

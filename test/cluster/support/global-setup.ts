@@ -1,11 +1,13 @@
 import type { TestProject } from 'vitest/node';
 import { findBinaries, findHelm, findPrometheus } from '../../../scripts/control-plane/binaries.ts';
 import { startControlPlane } from '../../../scripts/control-plane/control-plane.ts';
+import { findReleased } from '../../../scripts/released.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
     cluster: { server: string; caFile: string; token: string; kubeconfig: string; dir: string; auditLog: string };
     programs: { kubectl: string; helm3: string; helm4: string; prometheus: string };
+    released: { program: string } | { problem: string };
   }
 }
 
@@ -18,6 +20,12 @@ export default async function setup(project: TestProject) {
     helm4: await findHelm(4),
     prometheus: await findPrometheus(),
   });
+  // Only the upgrade test needs git history, so only that test fails without it.
+  const released = await findReleased().then(
+    (program) => ({ program }),
+    (error) => ({ problem: error.message }),
+  );
+  project.provide('released', released);
   const controlPlane = await startControlPlane({ binaries });
   const { server, caFile, token, kubeconfig, dir, auditLog } = controlPlane;
   project.provide('cluster', { server, caFile, token, kubeconfig, dir, auditLog });

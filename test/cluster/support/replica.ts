@@ -7,7 +7,7 @@ import { eventually } from './eventually.ts';
 
 export const PROGRAM = fileURLToPath(new URL('../../../dist/restamp.js', import.meta.url));
 
-/** One `restamp serve` process of the built program. */
+/** One `restamp serve` process of the built program, or of another build. */
 export class Replica {
   /** Base URLs, known once `ready` has resolved. */
   urls = { webhook: '', metrics: '' };
@@ -15,9 +15,9 @@ export class Replica {
   private readonly child;
   private readonly closed;
 
-  constructor(args: string[]) {
+  constructor(args: string[], program = PROGRAM) {
     // No environment is passed on, since every flag can also come from there.
-    this.child = spawn(process.execPath, [PROGRAM, 'serve', ...args], { env: {}, stdio: ['ignore', 'pipe', 'pipe'] });
+    this.child = spawn(process.execPath, [program, 'serve', ...args], { env: {}, stdio: ['ignore', 'pipe', 'pipe'] });
     this.closed = once(this.child, 'close');
     for (const stream of [this.child.stdout, this.child.stderr]) {
       createInterface(stream).on('line', (line) => {

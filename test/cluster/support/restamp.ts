@@ -67,8 +67,8 @@ export class Restamp {
   /** Starts all replicas at once and sends admission to the first. `options` replace those given before. */
   async start(options = {}) {
     this.options = { ...this.options, ...options };
-    const { args = [], replicas = 1 } = this.options;
-    this.replicas = Array.from({ length: replicas }, () => new Replica([...this.flags(), ...args]));
+    const { args = [], replicas = 1, program } = this.options;
+    this.replicas = Array.from({ length: replicas }, () => new Replica([...this.flags(), ...args], program));
     this.everStarted.push(...this.replicas);
     await Promise.all(this.replicas.map((replica) => replica.ready()));
     await this.routeTo(this.replicas[0]);
@@ -139,6 +139,7 @@ async function admissionMetrics(replica: Replica) {
 
 /**
  * Installs Restamp and starts it. `args` are added to `restamp serve`; `replicas` defaults to 1;
+ * `program` is another build to run in place of `dist/restamp.js`;
  * `rolesOnly` grants access to the watched namespaces alone; `via` is a proxy to reach the API server through;
  * `values` are the chart's, for its permissions and further webhooks, or a function of the watched namespaces' names.
  */
