@@ -5,17 +5,21 @@ import { join, posix } from 'node:path';
 /** What each folder may import besides itself. A folder names only those above it, which rules out cycles. */
 const LAYERS = new Map<string, readonly string[]>([
   ['core', []],
+  ['rollout', ['core']],
   ['kube', ['core']],
-  ['sources', ['core', 'kube']],
+  ['journal', ['core', 'kube']],
+  ['sources', ['core', 'rollout', 'kube']],
   ['pinning', ['core', 'kube', 'sources']],
-  ['admission', ['core', 'kube', 'sources', 'pinning']],
-  ['controller', ['core', 'kube', 'sources', 'pinning']],
-  ['canary', ['core', 'kube', 'sources', 'pinning', 'admission/review.ts']],
-  ['report', ['core', 'kube', 'sources']],
-  ['cli', ['core', 'kube', 'sources', 'pinning', 'admission', 'controller', 'canary', 'report']],
+  ['reload', ['core', 'kube', 'journal', 'sources']],
+  ['admission', ['core', 'rollout', 'kube', 'sources', 'pinning']],
+  ['controller', ['core', 'rollout', 'kube', 'journal', 'sources', 'pinning', 'reload']],
+  ['canary', ['core', 'kube', 'journal', 'sources', 'pinning', 'admission/review.ts']],
+  ['report', ['core', 'rollout', 'kube', 'sources']],
+  ['cli', ['core', 'rollout', 'kube', 'sources', 'pinning', 'admission', 'controller', 'canary', 'report']],
 ]);
 
-/** The only modules that core may import: none of them does I/O. */
+const PURE_FOLDERS = ['core', 'rollout'];
+/** The only modules that the pure folders may import: none of them does I/O. */
 const PURE_MODULES = ['node:buffer', 'node:crypto', 'node:util', 'fast-json-patch', 're2js'];
 
 // Static imports and re-exports (of types too), bare imports, and import() or require() of a literal.
@@ -29,8 +33,8 @@ function folderOf(file: string): string {
 function objection(file: string, specifier: string, allowed: readonly string[]): string | undefined {
   const folder = folderOf(file);
   if (!specifier.startsWith('.')) {
-    if (folder !== 'core' || PURE_MODULES.includes(specifier)) return undefined;
-    return `core does no I/O, and imports no module but ${PURE_MODULES.join(', ')}`;
+    if (!PURE_FOLDERS.includes(folder) || PURE_MODULES.includes(specifier)) return undefined;
+    return `${folder} does no I/O, and imports no module but ${PURE_MODULES.join(', ')}`;
   }
   const target = posix.join(posix.dirname(file), specifier);
   if (folder === 'cli' && target === '../package.json') return undefined;

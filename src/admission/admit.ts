@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { Marks } from '../core/plan/baseline.ts';
+import type { Marks } from '../core/stamp/marks.ts';
 import { silence } from '../core/findings/diagnose.ts';
 import { warning, type Finding } from '../core/findings/finding.ts';
 import { at, type Json } from '../core/json.ts';
@@ -8,11 +8,11 @@ import { patchFor } from '../core/stamp/patch.ts';
 import { covers, type Scope } from '../core/settings/scope.ts';
 import { resolveSettings } from '../core/settings/settings.ts';
 import { plain } from '../core/text.ts';
-import { settingsKeptThroughUndo, withSettings } from '../core/plan/undo.ts';
+import { settingsKeptThroughUndo, withSettings } from '../core/settings/undo.ts';
 import { UNCHECKED_FIX } from '../core/findings/uses.ts';
 import { formatWarnings } from '../core/findings/warnings.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
-import { describeWrite, type Write } from '../core/plan/write.ts';
+import { describeWrite, storedWorkload, type Write } from '../core/plan/write.ts';
 import { ensureSnapshots } from '../pinning/ensure-snapshots.ts';
 import { SnapshotStore } from '../pinning/snapshot-store.ts';
 import { FIELD_MANAGER, type KubeClient } from '../kube/client.ts';
@@ -97,15 +97,15 @@ async function decide(
     const planned = await assess(context, workload, write, { deadline, fresh: true });
     // A snapshot exists before any template names it.
     const assessment =
-      planned?.plan.pin && client
+      planned?.decision.pin && client
         ? await ensureSnapshots(planned, { provider, store: new SnapshotStore(client), dryRun, deadline, fresh: true })
         : planned;
-    return assessment && { marks: assessment.plan, findings: assessment.plan.findings, assessment };
+    return assessment && { marks: assessment.decision, findings: assessment.decision.findings, assessment };
   } catch (error) {
     const problem = `not checked (${plain(causeOf(error), 80)}), so stamps are kept`;
     const settings = resolveSettings(workload, { flags: context.flags, namespace: {}, system: {} });
     const findings = silence([warning('unchecked', { subject: 'config', problem, fix: UNCHECKED_FIX })], settings);
-    return { marks: write.type === 'update' ? write.previous : workload, findings };
+    return { marks: storedWorkload(workload, write), findings };
   }
 }
 
@@ -115,7 +115,7 @@ function logOutcome(
   { kind, namespace, name }: Workload,
   { outcome, findings, assessment }: Omit<Result, 'marks'> & Pick<Answer, 'outcome'>,
 ): void {
-  const stampsChanged = assessment?.plan.stampsChanged ?? [];
+  const stampsChanged = assessment?.decision.stampsChanged ?? [];
   const level = outcome === 'unchecked' ? 'warn' : stampsChanged.length > 0 && !dryRun ? 'info' : 'debug';
   if (!log.isLevelEnabled(level)) return;
   const fields: Json = {

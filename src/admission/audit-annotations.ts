@@ -20,7 +20,7 @@ export function auditAnnotations(findings: readonly Finding[], assessment?: Asse
         silenced,
       })),
   ];
-  const changed = assessment?.plan.stampsChanged ?? [];
+  const changed = assessment?.decision.stampsChanged ?? [];
   return {
     ...(entries.length > 0 && { findings: bounded(entries) }),
     ...(changed.length > 0 && { 'stamps-changed': bounded(changed) }),

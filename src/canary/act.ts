@@ -70,7 +70,7 @@ async function provideCopy(access: Access, blueprint: Blueprint, sight: Sight, r
   const service = sight.service ? undefined : canaryService(blueprint);
   if (service) await client.create(pathOf(SERVICES, namespace), service);
   if (sight.copy || candidate?.change.type !== 'due') return scale(client, sight, replicas);
-  const copy = canaryDeployment(blueprint, candidate.object, await secured(access, candidate), replicas);
+  const copy = canaryDeployment(blueprint, candidate.object, await withSnapshots(access, candidate), replicas);
   await client.create(pathOf(DEPLOYMENTS, namespace), copy);
 }
 
@@ -97,23 +97,23 @@ async function removeCopy(
 
 /** One patch, and so one rollout, for image, `envFrom` and stamps. */
 async function promote(access: Access, { object, workload }: Stable, candidate: Candidate): Promise<void> {
-  const { plan } = await secured(access, candidate);
-  const marks = { ...plan, state: withGuard(plan.state, guardOf(workload.state)) };
+  const { decision } = await withSnapshots(access, candidate);
+  const marks = { ...decision, state: withGuard(decision.state, guardOf(workload.state)) };
   const patch = [precondition(object), ...candidate.edits, ...patchFor(DEPLOYMENT, object, marks)];
   await access.client.patch(pathOf(DEPLOYMENTS, workload.namespace, workload.name), patch);
 }
 
 /** A candidate that lacks a snapshot is another candidate, so nothing is written. */
-async function secured({ client, installation }: Access, { assessment }: Candidate): Promise<Assessment> {
+async function withSnapshots({ client, installation }: Access, { assessment }: Candidate): Promise<Assessment> {
   const store = new SnapshotStore(client);
-  const securing = {
+  const access = {
     provider: installation.provider,
     store,
     dryRun: false,
     fresh: true,
     deadline: Date.now() + TIMEOUT_MS,
   };
-  const [cause] = (await ensureSnapshots(assessment, securing)).input.unpinnable?.values() ?? [];
-  if (cause) throw new ApiError(422, { message: `no snapshot: ${cause}` });
+  const [failure] = (await ensureSnapshots(assessment, access)).plan.unpinnable.values();
+  if (failure) throw new ApiError(422, { message: `no snapshot: ${failure.cause}` });
   return assessment;
 }

@@ -3,7 +3,7 @@ import jsonPatch, { type Operation } from 'fast-json-patch';
 import { withGuard } from '../core/stamp/canary-hold.ts';
 import { at, objects, text, type Json, type StringMap } from '../core/json.ts';
 import { DEPLOYMENT } from '../core/workload/kinds.ts';
-import { isUnread } from '../core/plan/obstacles.ts';
+import { isUnread } from '../core/plan/dependencies.ts';
 import { stampKey } from '../core/stamp/stamp.ts';
 import { enumerate, plain, quoted } from '../core/text.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
@@ -79,7 +79,7 @@ export async function findCandidate(
   return { edits, object, assessment, change: changeIn(assessment, edits.length > 0 ? 'spec' : 'config', spec) };
 }
 
-function changeIn({ plan, input }: Assessment, subject: 'spec' | 'config', { onConfigChange }: Spec): Change {
+function changeIn({ plan, decision, input }: Assessment, subject: 'spec' | 'config', { onConfigChange }: Spec): Change {
   const undecided = (why: string): Change => ({ type: 'undecided', why });
   if (plan.dependencies.some(isUnread)) return undecided('a source cannot be read');
   if (subject === 'config' && plan.drift.length === 0) {
@@ -87,7 +87,7 @@ function changeIn({ plan, input }: Assessment, subject: 'spec' | 'config', { onC
       ? undecided('required config is missing')
       : { type: 'none' };
   }
-  if (subject === 'config' && plan.action !== 'roll') {
+  if (subject === 'config' && !decision.restart) {
     return undecided(input.settings.hold ? 'restamp.dev/hold is set' : 'the config cannot roll; see restamp status');
   }
   // Without the policy, config reaches the canary as it does any workload.
@@ -96,7 +96,7 @@ function changeIn({ plan, input }: Assessment, subject: 'spec' | 'config', { onC
   );
   const config: StringMap = Object.fromEntries(
     watched.flatMap(({ source }) => {
-      const stamp = plan.stamps[stampKey(source)];
+      const stamp = decision.stamps[stampKey(source)];
       return stamp === undefined ? [] : [[source, stamp]];
     }),
   );

@@ -7,7 +7,7 @@ import { isValidName } from '../core/source/id.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import { hasStatus } from '../kube/client.ts';
 import { untilServed } from '../kube/custom-kind.ts';
-import { EventRecorder } from '../kube/events.ts';
+import { Journal } from '../journal/journal.ts';
 import { mirror } from '../kube/mirror.ts';
 import { DEPLOYMENTS, pathOf } from '../kube/resources.ts';
 import type { WatchContext } from '../kube/watch.ts';
@@ -16,7 +16,7 @@ import { CANARIES, CANARY_KIND, copyName } from './names.ts';
 import { CanaryReconciler, type ReconcilerOptions } from './reconciler.ts';
 import { parseCanary, type Canary } from './world.ts';
 
-export interface CanaryOptions extends Omit<ReconcilerOptions, 'client' | 'recorder'> {
+export interface CanaryOptions extends Omit<ReconcilerOptions, 'client' | 'journal'> {
   readonly scope: Scope;
 }
 
@@ -35,7 +35,7 @@ export class CanaryController {
     const { client, log, signal } = context;
     this.#scope = options.scope;
     this.#context = context;
-    this.#reconciler = new CanaryReconciler({ ...options, client, recorder: new EventRecorder(client, log, signal) });
+    this.#reconciler = new CanaryReconciler({ ...options, client, journal: new Journal(context) });
     this.#queue = new WorkQueue({
       workers: WORKERS,
       signal,
@@ -55,6 +55,7 @@ export class CanaryController {
         {
           kind: CANARY_KIND,
           namespace,
+          known: new Set(),
           onTried: () => undefined,
           onObject: (_resource, object) => this.#put(parseCanary(object)),
           onGone: (inNamespace, name) => this.#remove(inNamespace, name),

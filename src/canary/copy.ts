@@ -38,14 +38,14 @@ export function serviceNameFor({ spec }: Canary): string {
 export function canaryDeployment(
   blueprint: Blueprint,
   source: Json,
-  { plan, input }: Assessment,
+  { decision, input }: Assessment,
   replicas: number,
 ): Json {
   const { canary, layout } = blueprint;
   const copied = (field: string): StringMap =>
     stringMap(at(source, 'metadata', field), (key) => !NOT_COPIED.some((pattern) => pattern.test(key)));
   const { template, minReadySeconds, strategy } = object(source.spec);
-  const state = formatState({ ...NO_STATE, base: plan.state.base, rejected: plan.state.rejected });
+  const state = formatState({ ...NO_STATE, base: decision.state.base, rejected: decision.state.rejected });
   const frozen = {
     'restamp.dev/hold': 'true',
     'restamp.dev/suppress': [...input.settings.suppress, 'config-held'].join(),
@@ -72,10 +72,10 @@ export function canaryDeployment(
       template: {
         spec: at(template, 'spec'),
         metadata: {
-          labels: { ...layout.labels, [PIN]: plan.pin, ...ownLabels(blueprint) },
+          labels: { ...layout.labels, [PIN]: decision.pin, ...ownLabels(blueprint) },
           annotations: {
             ...stringMap(at(template, 'metadata', 'annotations'), (key) => !isStampKey(key)),
-            ...plan.stamps,
+            ...decision.stamps,
           },
         },
       },

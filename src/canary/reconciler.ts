@@ -2,11 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { at, errorMessage, list, parseJson, type Json } from '../core/json.ts';
 import { apiVersionOf } from '../core/workload/kinds.ts';
 import { plain } from '../core/text.ts';
-import { hasStatus } from '../kube/client.ts';
-import type { EventRecorder } from '../kube/events.ts';
+import { isRefusal } from '../kube/client.ts';
+import type { Journal } from '../journal/journal.ts';
 import { meta, pathOf } from '../kube/resources.ts';
 import { act, keepGuard } from './act.ts';
-
 import { eventFor } from './events.ts';
 import { advance, ordersFor } from './machine.ts';
 import { CANARIES, CANARY_KIND, FINALIZER } from './names.ts';
@@ -15,7 +14,7 @@ import { formatStatus, type Reason, type Status } from './status.ts';
 import { parseCanary, type Canary, type World } from './world.ts';
 
 export interface ReconcilerOptions extends Access {
-  readonly recorder: EventRecorder;
+  readonly journal: Journal;
   readonly deletionGraceMs: number;
 }
 
@@ -83,14 +82,14 @@ export class CanaryReconciler {
   }
 
   async #store(resource: Json, canary: Canary, status: Status): Promise<boolean> {
-    const { client, recorder } = this.#options;
+    const { client, journal } = this.#options;
     const { namespace, name, uid } = canary;
     const stored = formatStatus(resource, status, Date.now());
     if (isDeepStrictEqual(parseJson(JSON.stringify(stored)), resource.status)) return false;
     await client.replace(`${pathOf(CANARIES, namespace, name)}/status`, { ...resource, status: stored });
     const event = eventFor(canary.status, status, canary.generation);
-    if (event)
-      recorder.record({ apiVersion: apiVersionOf(CANARY_KIND), kind: CANARY_KIND.kind, namespace, name, uid }, event);
+    const subject = { apiVersion: apiVersionOf(CANARY_KIND), kind: CANARY_KIND.kind, namespace, name, uid };
+    if (event) journal.record({ subject, ...event });
     return true;
   }
 
@@ -101,7 +100,7 @@ export class CanaryReconciler {
         await act(this.#options, canary, status.release, sight, ordersFor(canary, status, sight.world));
       this.#refusals.delete(canary.uid);
     } catch (error) {
-      if (!hasStatus(error, 400, 403, 422)) throw error;
+      if (!isRefusal(error)) throw error;
       this.#refusals.set(canary.uid, { reason: 'WriteRefused', message: plain(errorMessage(error), 400) });
     }
   }

@@ -7,6 +7,7 @@ import type { Pair } from '../admission/certificates/x509.ts';
 import { CanaryController } from '../canary/controller.ts';
 import { Controller } from '../controller/controller.ts';
 import { controllerMetrics } from '../controller/metrics.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import type { Fence, KubeClient } from '../kube/client.ts';
 import { Election } from '../kube/lease.ts';
 import { watchMetrics } from '../kube/watch-metrics.ts';
@@ -14,6 +15,7 @@ import { clusterProvider } from '../sources/cluster-provider.ts';
 import { ClusterSources } from '../sources/cluster-sources.ts';
 import { KeyStore } from '../sources/key-store.ts';
 import { Namespaces } from '../sources/namespaces.ts';
+import { WorkloadIndex } from '../sources/workload-index.ts';
 import type { Backend } from './backend.ts';
 import type { ServeOptions } from './serve-options.ts';
 
@@ -33,18 +35,17 @@ export function clusterBackend(
   const namespaces = new Namespaces({ client, log, only, onChange: (name) => controller?.revisit(name) });
   const provider = clusterProvider(new ClusterSources(client), namespaces, keys);
   const observer = watchMetrics(registry);
-  const controllerOptions = {
-    installation: { provider, flags: options.settings, systemNamespace },
-    kinds: options.kinds,
-    scope: { ...scope, except: [...scope.except, 'kube-system', systemNamespace] },
-    limits: options.limits,
-    metrics: controllerMetrics(registry),
-  };
+  const clock = (): number => Date.now();
+  const controlled = { ...scope, except: [...scope.except, 'kube-system', systemNamespace] };
+  const index = new WorkloadIndex({ kinds: options.kinds, scope: controlled, clock });
+  const metrics = controllerMetrics(registry);
   const lead = (term: Fence): void => {
     const context = { client: client.within(term), log, observer, signal: term.signal };
     const { prometheus, limits } = options;
-    const canaries = new CanaryController({ ...controllerOptions, ...limits, prometheus }, context);
-    controller = new Controller({ ...controllerOptions, onLook: (workload) => canaries.notice(workload) }, context);
+    const shared = { installation: { provider, flags: options.settings, systemNamespace }, scope: controlled };
+    const canaries = new CanaryController({ ...shared, ...limits, prometheus }, context);
+    const onLook = (workload: Workload): void => canaries.notice(workload);
+    controller = new Controller({ ...shared, index, limits, metrics, clock, onLook }, context);
     term.signal.addEventListener('abort', () => (controller = undefined), { once: true });
     void controller.start();
     void canaries.start();
@@ -80,6 +81,7 @@ export function clusterBackend(
       const context = { client, log, observer, signal };
       void keys.follow(context);
       void namespaces.follow(context);
+      index.follow(context);
       registration?.follow(context);
       if (options.controller) campaigning = election.run(campaign.signal);
     },

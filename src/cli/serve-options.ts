@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { CertificateFiles } from '../admission/certificates/files.ts';
 import type { Address } from '../admission/server.ts';
-import type { Limits } from '../controller/controller.ts';
+import type { ControllerLimits } from '../controller/controller.ts';
 import type { WorkloadKind } from '../core/workload/kinds.ts';
 import type { Scope } from '../core/settings/scope.ts';
 import type { Layer } from '../core/settings/values.ts';
@@ -33,7 +33,7 @@ export interface ServeOptions {
   readonly kinds: readonly WorkloadKind[];
   readonly scope: Scope;
   readonly controller: boolean;
-  readonly limits: Limits;
+  readonly limits: ControllerLimits;
   readonly prometheus: URL | undefined;
   readonly leaseDurationMs: number;
   readonly shutdownDelayMs: number;

@@ -1,65 +1,58 @@
 import { setMaxListeners } from 'node:events';
 import { errorMessage } from '../core/json.ts';
-import type { WorkloadKind } from '../core/workload/kinds.ts';
 import { covers, watchedNamespaces, type Scope } from '../core/settings/scope.ts';
+import { SOURCE_KIND_NAMES } from '../core/source/kinds.ts';
+import type { Clock } from '../core/time.ts';
 import type { Workload } from '../core/workload/workload.ts';
-import { EventRecorder } from '../kube/events.ts';
-import { mirror } from '../kube/mirror.ts';
-import { meta } from '../kube/resources.ts';
+import { Journal } from '../journal/journal.ts';
 import type { WatchContext } from '../kube/watch.ts';
-import type { Installation } from '../sources/assess.ts';
-import { Announcer } from './announcer.ts';
-import { Breakage } from './breakage.ts';
-import { Flights } from './flights.ts';
-import { Gate } from './gate.ts';
-import { Inventory, workloadKey, type Stored } from './inventory.ts';
-import { MarksWriter } from './marks-writer.ts';
-import type { ControllerMetrics } from './metrics.ts';
-import { Pins, workloadOf } from './pins.ts';
-import { Reconciler } from './reconciler.ts';
-import { Refresher } from './refresher.ts';
-import { Slots } from './slots.ts';
-import { SourceIndex } from './source-index.ts';
-import { Sweeper } from './sweeper.ts';
 import { WorkQueue } from '../kube/work-queue.ts';
+import { Sweeper } from '../pinning/sweeper.ts';
+import { Refresher } from '../reload/refresher.ts';
+import type { Limits } from '../rollout/observation.ts';
+import { followRollout, isUnderWay } from '../rollout/progress.ts';
+import type { Installation } from '../sources/assess.ts';
+import { SourceCache } from '../sources/source-cache.ts';
+import type { Stored, WorkloadIndex } from '../sources/workload-index.ts';
+import { Inspector } from './inspector.ts';
+import type { ControllerMetrics } from './metrics.ts';
+import type { Parts } from './parts.ts';
+import { reconcile } from './reconcile.ts';
+import { newRecord, type WorkloadRecord } from './record.ts';
+import { Slots, type Claim } from './slots.ts';
+import { Writer } from './writer.ts';
 
-export interface Limits {
+export interface ControllerLimits extends Limits {
   readonly maxConcurrentRollouts: number;
-  readonly rolloutDeadlineMs: number;
-  readonly haltAfter: number;
-  readonly deletionGraceMs: number;
   readonly snapshotGraceMs: number;
 }
 
 export interface ControllerOptions {
   readonly installation: Installation;
-  readonly kinds: readonly WorkloadKind[];
+  readonly index: WorkloadIndex;
   readonly scope: Scope;
-  readonly limits: Limits;
+  readonly limits: ControllerLimits;
   readonly metrics: ControllerMetrics;
+  readonly clock: Clock;
   /** Called after each look at a workload, and so after each change to it or its config. */
   onLook(workload: Workload): void;
 }
 
 /** More make a start no quicker, and each holds the content of its workload's sources while it hashes them. */
 const WORKERS = 8;
+const READ_TIMEOUT_MS = 10_000;
 
 /** One term of leadership. Everything that it knows is rebuilt from the cluster, and dropped when the signal aborts. */
 export class Controller {
   readonly #options: ControllerOptions;
   readonly #context: WatchContext;
+  readonly #records = new Map<string, WorkloadRecord>();
   readonly #queue: WorkQueue;
-  readonly #inventory: Inventory;
-  readonly #sources: SourceIndex;
-  readonly #slots: Slots;
-  readonly #flights: Flights;
-  readonly #reconciler: Reconciler;
   readonly #sweeper: Sweeper;
-  /** The namespaces to watch; undefined stands for all. */
-  readonly #scopes: readonly (string | undefined)[];
+  readonly #parts: Parts;
 
   constructor(options: ControllerOptions, context: WatchContext) {
-    const { installation, limits, metrics } = options;
+    const { installation, index, scope, limits, metrics, clock } = options;
     const { client, log, signal } = context;
     setMaxListeners(0, signal);
     this.#options = options;
@@ -73,106 +66,128 @@ export class Controller {
         log.warn({ workload, error: errorMessage(error) }, 'will try again');
       },
     });
-    this.#scopes = watchedNamespaces(options.scope);
     this.#sweeper = new Sweeper(
-      { scopes: this.#scopes, graceMs: limits.snapshotGraceMs, covers: (namespace) => this.#covers(namespace) },
+      {
+        scopes: watchedNamespaces(scope),
+        graceMs: limits.snapshotGraceMs,
+        clock,
+        covers: (name) => this.#covers(name),
+      },
       context,
     );
-    this.#inventory = new Inventory((stored, gone) => this.#onWorkload(stored, gone));
-    const sources = (this.#sources = new SourceIndex(installation.provider, (user) =>
-      this.#queue.add(workloadOf(user)),
-    ));
-    const slots = (this.#slots = new Slots(limits.maxConcurrentRollouts, (key) => this.#queue.add(key, true)));
-    const flights = (this.#flights = new Flights({ client, log, slots, deadlineMs: limits.rolloutDeadlineMs }));
-    const breakage = new Breakage();
-    const announcer = new Announcer(new EventRecorder(client, log, signal), () => metrics.rolled('admission'));
-    const onRefreshed = (stored: Stored, message: string, pods: number): void => {
-      metrics.refreshed(pods);
-      announcer.send(stored, 'ConfigRefreshed', message);
-    };
-    this.#reconciler = new Reconciler({
+    const journal = new Journal(context, [metrics.sink]);
+    const slots = new Slots(limits.maxConcurrentRollouts, (key) => this.#queue.add(key, true));
+    this.#parts = {
+      client,
+      log,
+      clock,
       installation,
-      sources,
+      limits,
+      index,
+      journal,
+      records: this.#records,
+      sources: new SourceCache(installation.provider, clock),
       slots,
-      flights,
-      breakage,
-      announcer,
-      metrics,
-      gate: new Gate({ ...limits, slots, breakage, flights, sources }),
-      pins: new Pins({ client, log, sources, provider: installation.provider }),
-      writer: new MarksWriter(client, this.#inventory),
-      refresher: new Refresher({ client, log, signal, onRefreshed }),
-    });
+      inspector: new Inspector(context, clock, slots),
+      writer: new Writer(client, index),
+      refresher: new Refresher({ clock, journal, recordOf: (key) => this.#records.get(key) }, context),
+      requeue: (key) => this.#queue.add(key),
+    };
   }
 
   async start(): Promise<void> {
-    const { kinds, metrics } = this.#options;
-    const namespaces = this.#scopes;
+    const { index, scope, metrics, clock } = this.#options;
+    const { log, signal } = this.#context;
     metrics.show(() => ({
+      now: clock(),
       queueDepth: this.#queue.depth,
-      rolloutsInProgress: this.#slots.inUse,
-      stale: this.#reconciler.stale,
+      rolloutsInProgress: this.#parts.slots.inUse,
+      stale: [...this.#records.values()].flatMap(({ stale }) => stale ?? []),
     }));
-    this.#context.signal.addEventListener('abort', () => metrics.show(undefined), { once: true });
-    for (const namespace of namespaces) {
-      void this.#sources.follow('configmap', namespace, this.#context);
-      void this.#sources.follow('secret', namespace, this.#context);
-    }
-    // Jobs come and go too fast to be worth an Event. The cap needs every rollout under way counted before any starts.
-    const lasting = kinds.filter(({ group, kind }) => group !== 'batch' || kind !== 'Job');
-    await Promise.all(namespaces.flatMap((namespace) => lasting.map((kind) => this.#mirror(kind, namespace))));
+    signal.addEventListener('abort', () => metrics.show(undefined), { once: true });
+    for (const namespace of watchedNamespaces(scope))
+      for (const kind of SOURCE_KIND_NAMES) void this.#parts.sources.follow(kind, namespace, this.#context);
+    await index.catchUp();
+    if (signal.aborted) return;
+    index.subscribe((key, before, after) => this.#onWorkload(key, before, after), signal);
     this.#queue.start();
     this.#sweeper.start();
-    this.#context.log.info('controller started');
+    log.info('controller started');
   }
 
   /** Looks again at a namespace's workloads, or at all, after their settings or the key changed. */
   revisit(namespace?: string): void {
     const everywhere = namespace === undefined || namespace === this.#options.installation.systemNamespace;
-    for (const stored of this.#inventory.all())
-      if (everywhere || stored.namespace === namespace) this.#queue.add(stored.key);
+    for (const [key, { stored }] of this.#records)
+      if (everywhere || stored.workload.namespace === namespace) this.#queue.add(key);
   }
 
-  #mirror(kind: WorkloadKind, namespace: string | undefined): Promise<void> {
-    return new Promise((onTried) => {
-      void mirror(
-        {
-          kind,
-          namespace,
-          onTried,
-          onObject: (resource, object, listed) => {
-            if (covers(this.#options.scope, meta(object, 'namespace')))
-              this.#inventory.put(kind, resource, object, listed);
-          },
-          onGone: (inNamespace, name) => this.#inventory.remove(workloadKey(kind, inNamespace, name)),
-        },
-        this.#context,
-      );
-    });
+  #onWorkload(key: string, before: Stored | undefined, after: Stored | undefined): void {
+    this.#sweeper.notice(before?.workload, after?.workload);
+    if (!after) return this.#forget(key);
+    this.#follow(this.#records.get(key) ?? this.#remember(after), after);
+    this.#queue.add(key, this.#parts.slots.holds(key));
   }
 
-  async #covers(namespace: string): Promise<boolean> {
-    const { scope, installation } = this.#options;
-    const options = { fresh: true, deadline: Date.now() + 10_000 };
-    return covers(scope, namespace) && !(await installation.provider.namespace(namespace, options)).excluded;
-  }
-
-  #onWorkload(stored: Stored, gone: boolean): void {
-    this.#sweeper.notice(stored, gone);
-    if (gone) return this.#reconciler.forget(stored);
-    this.#flights.notice(stored);
-    this.#queue.add(stored.key, this.#slots.holds(stored.key));
+  /** Takes each new version of a workload at once, so that slots are right before anything else is decided. */
+  #follow(record: WorkloadRecord, stored: Stored): void {
+    const wasUnderWay = isUnderWay(record.rollout.progress);
+    record.stored = stored;
+    record.rollout = followRollout(record.rollout, stored.workload, this.#options.clock());
+    if (isUnderWay(record.rollout.progress)) this.#claim(record, 'hold');
+    else if (wasUnderWay) this.#claim(record, 'none');
   }
 
   async #work(key: string): Promise<number | undefined> {
-    const stored = this.#inventory.get(key);
-    if (!stored) return undefined;
+    const record = this.#records.get(key);
+    if (!record) return undefined;
+    const isKept = (): boolean => this.#records.get(key) === record;
     try {
-      return await this.#reconciler.reconcile(stored);
+      // A workload whose namespace has just come back into scope has a blank record.
+      if (!record.told) this.#follow(record, record.stored);
+      const requeueAt = await reconcile(this.#parts, record);
+      if (requeueAt !== 'out-of-scope') return requeueAt;
+      if (isKept()) this.#remember(record.stored);
+      return undefined;
+    } catch (error) {
+      if (isKept() && !isUnderWay(record.rollout.progress)) this.#claim(record, 'none');
+      throw error;
     } finally {
-      // It was deleted meanwhile, after which the work above may have noted things about it again.
-      if (!this.#inventory.get(key)) this.#reconciler.forget(stored);
-      this.#options.onLook(stored.workload);
+      // If the workload was deleted meanwhile, this look may have read its sources again since.
+      if (!isKept()) this.#releaseSources(record);
+      this.#options.onLook(record.stored.workload);
     }
+  }
+
+  /** Gives the workload a blank record, in place of any that it has. */
+  #remember(stored: Stored): WorkloadRecord {
+    const { key } = stored;
+    this.#forget(key);
+    const record = newRecord(stored, () => this.#queue.add(key));
+    this.#records.set(key, record);
+    return record;
+  }
+
+  #forget(key: string): void {
+    const record = this.#records.get(key);
+    if (!record) return;
+    this.#records.delete(key);
+    this.#claim(record, 'none');
+    this.#releaseSources(record);
+  }
+
+  #releaseSources({ reader, snapshots }: WorkloadRecord): void {
+    this.#parts.sources.release(reader);
+    if (snapshots) this.#parts.sources.release(snapshots.reader);
+  }
+
+  #claim({ stored: { key, workload } }: WorkloadRecord, claim: Claim): void {
+    this.#parts.slots.set({ key, namespace: workload.namespace }, claim);
+  }
+
+  async #covers(namespace: string): Promise<boolean> {
+    const { scope, installation, clock } = this.#options;
+    const options = { fresh: true, deadline: clock() + READ_TIMEOUT_MS };
+    return covers(scope, namespace) && !(await installation.provider.namespace(namespace, options)).excluded;
   }
 }

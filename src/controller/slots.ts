@@ -3,6 +3,9 @@ export interface Claimant {
   readonly namespace: string;
 }
 
+/** A workload holds a slot, waits for one, or does neither. */
+export type Claim = 'hold' | 'wait' | 'none';
+
 /** The cap on concurrent rollouts. A free slot goes to the namespace that has the fewest, and among those in turn. */
 export class Slots {
   readonly #cap: number;
@@ -26,28 +29,31 @@ export class Slots {
     return this.#holders.has(key);
   }
 
-  /** Whether the claimant has a slot now. If not it waits, and `onGrant` says when it has one. */
-  request(claimant: Claimant): boolean {
+  isFreeFor(key: string): boolean {
+    return this.#holders.has(key) || this.#holders.size < this.#cap;
+  }
+
+  /** A rollout that is under way already holds its slot even past the cap. `onGrant` says when a wait is over. */
+  set(claimant: Claimant, claim: Claim): void {
     const { key, namespace } = claimant;
-    if (this.#holders.has(key) || this.#holders.size < this.#cap) this.occupy(claimant);
-    else this.#waiting.set(namespace, (this.#waiting.get(namespace) ?? new Set<string>()).add(key));
-    return this.#holders.has(key);
+    if (claim === 'wait') this.#waiting.set(namespace, (this.#waiting.get(namespace) ?? new Set<string>()).add(key));
+    else this.#withdraw(claimant);
+    if (claim === 'hold') this.#occupy(claimant);
+    else this.#release(claimant);
   }
 
-  /** Counts a rollout that is under way already, even past the cap. */
-  occupy(claimant: Claimant): void {
-    this.withdraw(claimant);
-    if (this.#holders.has(claimant.key)) return;
-    this.#holders.add(claimant.key);
-    this.#count(claimant.namespace, 1);
+  #occupy({ key, namespace }: Claimant): void {
+    if (this.#holders.has(key)) return;
+    this.#holders.add(key);
+    this.#count(namespace, 1);
   }
 
-  withdraw({ key, namespace }: Claimant): void {
+  #withdraw({ key, namespace }: Claimant): void {
     const keys = this.#waiting.get(namespace);
     if (keys?.delete(key) && keys.size === 0) this.#waiting.delete(namespace);
   }
 
-  release({ key, namespace }: Claimant): void {
+  #release({ key, namespace }: Claimant): void {
     if (!this.#holders.delete(key)) return;
     this.#count(namespace, -1);
     if (this.#holders.size < this.#cap) this.#grant();
@@ -62,7 +68,7 @@ export class Slots {
     const [key = ''] = keys;
     this.#waiting.delete(namespace);
     this.#waiting.set(namespace, keys);
-    this.occupy({ key, namespace });
+    this.set({ key, namespace }, 'hold');
     this.#onGrant(key);
   }
 

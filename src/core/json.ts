@@ -47,6 +47,16 @@ export function stringMap(value: unknown, keep: (key: string) => boolean = () =>
   );
 }
 
+export function mapValues<T, U>(map: Readonly<Record<string, T>>, change: (value: T) => U): Record<string, U> {
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, change(value)]));
+}
+
+/** The fields that have a value, in the order of their names. */
+export function sortedFields(fields: Json): Json {
+  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
 export function isEmpty(value: object): boolean {
   return Object.keys(value).length === 0;
 }

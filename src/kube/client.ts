@@ -22,6 +22,11 @@ export function hasStatus(error: unknown, ...statuses: readonly number[]): error
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** Whether a permission, a policy or a validation stands in the way, so that trying again at once will not help. */
+export function isRefusal(error: unknown): error is ApiError {
+  return hasStatus(error, 400, 403, 422);
+}
+
 export interface CallOptions {
   readonly query?: Readonly<Record<string, string | undefined>>;
   /** Asks for metadata alone. That still holds `last-applied-configuration`, with a Secret's values: never keep it. */

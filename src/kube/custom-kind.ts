@@ -1,11 +1,11 @@
+import { retryPause } from '../core/retry.ts';
 import { hasStatus } from './client.ts';
 import { pathOf, type Resource } from './resources.ts';
 import { pause } from './retry.ts';
 import { watchLifetime, type WatchContext } from './watch.ts';
 
 const DEFINITIONS: Resource = { group: 'apiextensions.k8s.io', version: 'v1', plural: 'customresourcedefinitions' };
-const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 60_000;
+const RETRIES = { firstMs: 250, longestMs: 60_000 };
 
 /** Returns once a custom resource exists and may be listed. It is quiet, since an optional feature may never come. */
 export async function untilServed(
@@ -21,7 +21,7 @@ export async function untilServed(
     } catch (error) {
       const waited = hasStatus(error, 403, 404) && (await untilDefined(resource, context));
       if (waited) attempt = 0;
-      await pause(Math.min(FIRST_PAUSE_MS * 2 ** attempt, LONGEST_PAUSE_MS), signal);
+      await pause(retryPause(RETRIES, attempt), signal);
     }
   }
 }

@@ -31,7 +31,7 @@ export class EventRecorder {
   readonly #client: KubeClient;
   readonly #log: Logger;
   readonly #signal: AbortSignal;
-  readonly #backlog: { subject: ObjectReference; event: Event; time: string }[] = [];
+  readonly #backlog: { subject: ObjectReference; event: Event; time: string; onSent: () => void }[] = [];
   #sending = false;
 
   constructor(client: KubeClient, log: Logger, signal: AbortSignal) {
@@ -40,18 +40,20 @@ export class EventRecorder {
     this.#signal = signal;
   }
 
-  record(subject: ObjectReference, event: Event): void {
-    const { kind, namespace, name } = subject;
-    this.#log.info({ kind, namespace, name, reason: event.reason }, event.message);
+  /** Resolves once the Event has been sent or given up, and never if the signal aborts first. */
+  async record(subject: ObjectReference, event: Event): Promise<void> {
     if (this.#backlog.length >= LONGEST_BACKLOG) return;
-    this.#backlog.push({ subject, event, time: new Date().toISOString() });
-    if (!this.#sending) void this.#drain();
+    await new Promise<void>((onSent) => {
+      this.#backlog.push({ subject, event, time: new Date().toISOString(), onSent });
+      if (!this.#sending) void this.#drain();
+    });
   }
 
   async #drain(): Promise<void> {
     this.#sending = true;
     for (let next = this.#backlog.shift(); next && !this.#signal.aborted; next = this.#backlog.shift()) {
       await Promise.all([this.#send(next.subject, next.event, next.time), pause(GAP_MS, this.#signal)]);
+      if (!this.#signal.aborted) next.onSent();
     }
     this.#sending = false;
   }

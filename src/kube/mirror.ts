@@ -9,6 +9,8 @@ export interface Mirror {
   readonly kind: { readonly group: string; readonly version: string; readonly kind: string };
   /** Undefined for all namespaces. */
   readonly namespace: string | undefined;
+  /** The objects reported so far, as `namespace/name`. A mirror that replaces another must be given the same set. */
+  readonly known: Set<string>;
   /** `listed` says that the object comes from a fresh list, so it is current whatever its version. */
   onObject(resource: Resource, object: Json, listed: boolean): void;
   onGone(namespace: string, name: string): void;
@@ -33,7 +35,7 @@ export async function mirror(target: Mirror, context: WatchContext): Promise<voi
 
 function follow(resource: Resource, target: Mirror, context: WatchContext): Promise<void> {
   const path = pathOf(resource, target.namespace);
-  const known = new Set<string>();
+  const { known } = target;
   const keyOf = (object: Json): string => `${meta(object, 'namespace')}/${meta(object, 'name')}`;
   const forget = (key: string): void => {
     const [namespace = '', name = ''] = key.split('/');

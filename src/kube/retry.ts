@@ -1,11 +1,11 @@
+import { retryPause } from '../core/retry.ts';
 import { ApiError } from './client.ts';
 
-const FIRST_MS = 200;
-const LONGEST_MS = 10_000;
+const RETRIES = { firstMs: 200, longestMs: 10_000 };
 
 /** An exponential pause with jitter, so that replicas do not return to a recovering server in step. */
 export function retryDelay(failures: number, error?: unknown): number {
-  const backoff = Math.min(FIRST_MS * 2 ** failures, LONGEST_MS) * (0.5 + Math.random() / 2);
+  const backoff = retryPause(RETRIES, failures) * (0.5 + Math.random() / 2);
   return Math.max(backoff, error instanceof ApiError ? Math.min(error.retryAfterMs, 60_000) : 0);
 }
 

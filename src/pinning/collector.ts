@@ -5,6 +5,7 @@ import { isSourceId, sourceName } from '../core/source/id.ts';
 import { SOURCE_KINDS } from '../core/source/kinds.ts';
 import { parseState, STATE } from '../core/stamp/state.ts';
 import { findUses } from '../core/source/uses.ts';
+import type { Clock } from '../core/time.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { appsResource, meta, pathOf, PODS, type Resource } from '../kube/resources.ts';
 
@@ -30,6 +31,7 @@ export interface CollectorOptions {
   readonly client: KubeClient;
   readonly log: Logger;
   readonly graceMs: number;
+  readonly clock: Clock;
 }
 
 /** Deletes the snapshots that nothing has needed for a grace period. A new leader starts that period afresh. */
@@ -58,7 +60,7 @@ export class Collector {
     );
     const { needed, current } =
       snapshots.length > 0 ? await this.#needs(namespace) : { needed: new Set(), current: new Set() };
-    const now = Date.now();
+    const now = this.#options.clock();
     const before = this.#unneeded.get(namespace);
     const unneeded = new Map<string, number>();
     for (const snapshot of snapshots.filter(({ name }) => !needed.has(name))) {

@@ -2,7 +2,7 @@ import { isStamping } from '../core/settings/settings.ts';
 import { ACCEPT, serves } from '../core/stamp/snapshot.ts';
 import { isValidName, sourceName, type SourceId } from '../core/source/id.ts';
 import type { Reading } from '../core/source/reading.ts';
-import { isAbsent, isPinned, stampKey } from '../core/stamp/stamp.ts';
+import { stampOf, type Stamp } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
 import type { Use } from '../core/source/uses.ts';
 import { parseWorkload } from '../core/workload/workload.ts';
@@ -11,7 +11,7 @@ import { builtInResource } from '../kube/discovery.ts';
 import { builtInWorkloadOf } from '../kube/pod-owner.ts';
 import type { Pod } from '../kube/pod.ts';
 import { pathOf } from '../kube/resources.ts';
-import { assess, type Assessment, type Installation } from '../sources/assess.ts';
+import { planWorkload, type Installation, type Planned } from '../sources/assess.ts';
 import { orderFor } from './ensure-snapshots.ts';
 import { snapshotId, verify, whyUnusable, type SnapshotStore } from './snapshot-store.ts';
 
@@ -31,7 +31,7 @@ export type PodVerdict = { readonly patch: readonly object[] } | { readonly refu
 
 interface Reference {
   readonly source: SourceId;
-  readonly stamp: string;
+  readonly stamp: Stamp;
   readonly uses: readonly Use[];
 }
 
@@ -43,19 +43,19 @@ export async function pinPod(context: PodContext, request: PodRequest): Promise<
   const { pod, namespace, deadline } = request;
   const { stamps, uses } = pod;
   const stamped = [...new Set(uses.map((use) => use.source))].flatMap((source): Reference[] => {
-    const stamp = stamps[stampKey(source)];
-    return isPinned(stamp) ? [{ source, stamp, uses: uses.filter((use) => use.source === source) }] : [];
+    const stamp = stampOf(stamps, source);
+    return stamp?.pinned ? [{ source, stamp, uses: uses.filter((use) => use.source === source) }] : [];
   });
   if (stamped.length === 0) return { patch: [] };
 
-  const ids = stamped.map(({ source, stamp }) => snapshotId(source, stamp));
+  const ids = stamped.map(({ source, stamp }) => snapshotId(source, stamp.text));
   const [owner, readings] = await Promise.all([
-    assessOwner(context, request),
+    planOwner(context, request),
     context.provider.read(namespace, ids, { deadline, fresh: true }),
   ]);
   const patch: object[] = [];
   for (const reference of stamped.filter(({ source }) => !isLive(owner, source))) {
-    const id = snapshotId(reference.source, reference.stamp);
+    const id = snapshotId(reference.source, reference.stamp.text);
     const served = await servedUses(context, request, { reference, owner, reading: readings.get(id) });
     if (typeof served === 'string') return { refusal: refusal(reference.source, served) };
     patch.push(...rewrite(reference.uses, served, sourceName(id)));
@@ -64,12 +64,12 @@ export async function pinPod(context: PodContext, request: PodRequest): Promise<
 }
 
 /** A setting changes no template, so only the workload can say that a pinned stamp has become a leftover. */
-function isLive(owner: Assessment | undefined, source: SourceId): boolean {
+function isLive(owner: Planned | undefined, source: SourceId): boolean {
   if (!owner) return false;
   const { mode, ignore } = owner.input.settings;
   const dependency = owner.plan.dependencies.find((candidate) => candidate.source === source);
   // The mode may come from the namespace, a flag or a typing error, none of which accepts rejected content.
-  const rejected = source in owner.plan.state.rejected && !owner.plan.drift.includes(source);
+  const rejected = source in owner.plan.marks.state.rejected && !owner.plan.drift.includes(source);
   return (
     (!isStamping(mode) && !rejected) ||
     ignore.has(source) ||
@@ -82,20 +82,25 @@ function isLive(owner: Assessment | undefined, source: SourceId): boolean {
 async function servedUses(
   { provider, store }: PodContext,
   request: PodRequest,
-  { reference, owner, reading }: { reference: Reference; owner: Assessment | undefined; reading: Reading | undefined },
+  { reference, owner, reading }: { reference: Reference; owner: Planned | undefined; reading: Reading | undefined },
 ): Promise<((use: Use) => boolean) | string> {
   const { source, stamp, uses } = reference;
-  const name = sourceName(snapshotId(source, stamp));
+  const name = sourceName(snapshotId(source, stamp.text));
   if (reading?.status === 'present') {
-    const recipe = verify(reading, request.namespace, reference, await provider.keys({ ...request, fresh: false }));
+    const recipe = verify(
+      reading,
+      request.namespace,
+      { source, stamp: stamp.text },
+      await provider.keys({ ...request, fresh: false }),
+    );
     return recipe ? (use) => serves(recipe, use) : whyUnusable(reading, name);
   }
   if (reading?.status !== 'missing') return whyUnusable(reading, name);
-  if (isAbsent(stamp) && uses.some((use) => use.optional)) return (use) => use.optional;
+  if (stamp.absent && uses.some((use) => use.optional)) return (use) => use.optional;
   const dependency = owner?.plan.dependencies.find((candidate) => candidate.source === source);
-  const order = owner && dependency && orderFor(owner, { dependency, stamp });
+  const order = owner && dependency && orderFor(owner, owner.plan.marks, { dependency, stamp });
   if (!order) return whyUnusable(reading, name);
-  return (await store.create(order, request)) ?? ((use) => serves(order.recipe, use));
+  return (await store.create(order, request))?.cause ?? ((use) => serves(order.recipe, use));
 }
 
 /** Mounts share their volume's reference, which moves only if the snapshot serves them all. */
@@ -115,10 +120,7 @@ function refusal(source: SourceId, cause: string): string {
 }
 
 /** Undefined for a Pod whose workload is not there, as in a restore. Its stamps then stand as they are. */
-async function assessOwner(
-  context: PodContext,
-  { pod, namespace, deadline }: PodRequest,
-): Promise<Assessment | undefined> {
+async function planOwner(context: PodContext, { pod, namespace, deadline }: PodRequest): Promise<Planned | undefined> {
   const named = builtInWorkloadOf(pod.owner);
   if (!named || !isValidName(named.name)) return undefined;
   const { kind, name } = named;
@@ -126,5 +128,5 @@ async function assessOwner(
     timeoutMs: Math.max(deadline - Date.now(), 1),
   });
   const workload = resource && parseWorkload(kind, resource, namespace);
-  return workload && assess(context, workload, { type: 'reconcile', wait: true }, { deadline, fresh: true });
+  return workload && planWorkload(context, workload, { type: 'reconcile' }, { deadline, fresh: true });
 }

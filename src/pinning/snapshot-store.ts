@@ -6,13 +6,14 @@ import {
   SNAPSHOT_OF,
   snapshotName,
   type Recipe,
+  type SnapshotFailure,
 } from '../core/stamp/snapshot.ts';
 import { sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
 import { SOURCE_KINDS } from '../core/source/kinds.ts';
 import { digestSource, type Content, type Reading } from '../core/source/reading.ts';
-import { keyIdOf, stampValue, type Keyring } from '../core/stamp/stamp.ts';
+import { parseStamp, stampValue, type Keyring } from '../core/stamp/stamp.ts';
 import { apiVersionOf } from '../core/workload/kinds.ts';
-import { hasStatus, type KubeClient } from '../kube/client.ts';
+import { hasStatus, isRefusal, type KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
 import { causeOf, SOURCE_RESOURCES } from '../sources/cluster-sources.ts';
 
@@ -23,9 +24,6 @@ export interface Order {
   readonly content: Content;
   readonly keys: Keyring | undefined;
 }
-
-/** The cause given when the source was written between the plan and the copy. A new plan will do. */
-export const MOVED_ON = 'the source changed meanwhile';
 
 export function snapshotId(source: SourceId, stamp: string): SourceId {
   return `${sourceKind(source)}/${snapshotName(source, stamp)}`;
@@ -44,7 +42,7 @@ export function verify(
   const recipe = parseRecipe(reading.annotations, source, stamp);
   if (!recipe || !reading.immutable || !recipe.extent.required.every((key) => reading.digests.has(key)))
     return undefined;
-  const key = [keys?.current, keys?.previous].find((candidate) => candidate?.id === keyIdOf(stamp));
+  const key = [keys?.current, keys?.previous].find((candidate) => candidate?.id === parseStamp(stamp).keyId);
   if (SOURCE_KINDS[sourceKind(source)].confidential && !key) return recipe;
   return stampValue({ ...recipe, namespace, digests: reading.digests }, key) === stamp ? recipe : undefined;
 }
@@ -68,7 +66,7 @@ export class SnapshotStore {
   async create(
     order: Order,
     options: { readonly dryRun: boolean; readonly deadline: number },
-  ): Promise<string | undefined> {
+  ): Promise<SnapshotFailure | undefined> {
     const { namespace, recipe, content, keys } = order;
     const kind = sourceKind(recipe.source);
     const name = snapshotName(recipe.source, recipe.stamp);
@@ -76,7 +74,8 @@ export class SnapshotStore {
     const timeout = (): { timeoutMs: number } => ({ timeoutMs: Math.max(options.deadline - Date.now(), 1) });
     try {
       const source = await this.#client.get(path(sourceName(recipe.source)), timeout());
-      if (!source || !sameContent(recipe, content, digestSource(kind, source))) return MOVED_ON;
+      if (!source || !sameContent(recipe, content, digestSource(kind, source)))
+        return { cause: 'the source changed meanwhile', sourceChanged: true };
       const query = { dryRun: options.dryRun ? 'All' : undefined };
       const made = await this.#client
         .create(path(), snapshotOf(recipe, name, source), { ...timeout(), query })
@@ -87,9 +86,9 @@ export class SnapshotStore {
         });
       // Another webhook may have edited it on the way in.
       const reading = digestSource(kind, made);
-      return verify(reading, namespace, recipe, keys) ? undefined : whyUnusable(reading, name);
+      return verify(reading, namespace, recipe, keys) ? undefined : { cause: whyUnusable(reading, name) };
     } catch (error) {
-      return explain(error, SOURCE_RESOURCES[kind].plural);
+      return { cause: explain(error, SOURCE_RESOURCES[kind].plural) };
     }
   }
 }
@@ -120,5 +119,5 @@ function explain(error: unknown, plural: string): string {
   if (hasStatus(error, 403) && /exceeded quota|quota:/.test(message)) return `the quota for ${plural} is full`;
   if (hasStatus(error, 403) && message.includes('cannot create resource'))
     return `Restamp may not create ${plural} here; pinning is not enabled`;
-  return hasStatus(error, 400, 403, 422) ? `a policy refused it: ${causeOf(error)}` : causeOf(error);
+  return isRefusal(error) ? `a policy refused it: ${causeOf(error)}` : causeOf(error);
 }

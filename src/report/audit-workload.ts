@@ -63,31 +63,32 @@ function onChangeOf({ input: { workload, settings } }: Examined, { rolls, refres
 
 function findingsOf(examined: Examined): AuditFinding[] {
   const { input, plan, exclusion } = examined;
-  const { workload, settings } = input;
-  const findings = withNotes(workload, settings, { ...plan, findings: asRestampSees(examined) });
-  return findings.map((finding) => {
+  const { workload } = input;
+  return withNotes(input, plan, asRestampSees(examined)).map((finding) => {
     const { workload: _, ...entry } = findingEntry(workload, finding);
-    const needsScope = exclusion !== undefined && entry.fix.startsWith('set restamp.dev/mode');
+    const needsScope = exclusion !== undefined && finding.fixedByMode;
     return needsScope ? { ...entry, fix: 'bring the namespace into scope' } : entry;
   });
 }
 
 /** What the user may not read, Restamp still can. So that is no warning, and no reason why a change is held. */
-function asRestampSees({ input: { settings }, plan }: Examined): Finding[] {
+function asRestampSees({ input: { settings }, plan, decision }: Examined): Finding[] {
   const limited = new Map(
     plan.dependencies.filter(({ untracked }) => untracked !== 'over-limit').map((each) => [each.source, each.reading]),
   );
-  const findings = plan.findings.flatMap((finding) => {
+  const findings = decision.findings.flatMap((finding) => {
     const reading = finding.code === 'unchecked' && finding.source && limited.get(finding.source);
     if (!reading) return [finding];
     if (reading.status !== 'unchecked') return [];
     const advice = { problem: `not checked, as ${reading.cause}`, fix: 'audit as a user who may' };
     return [note('unchecked', { subject: finding.subject, source: finding.source, ...advice })];
   });
-  if (plan.obstacle !== 'unchecked') return findings;
-  const obstacle = plan.state.hold ? 'hold' : settings.mode === 'on-apply' ? 'mode' : undefined;
-  const others = findings.filter(({ code, problem }) => code !== 'config-held' || !problem.startsWith('changed but'));
-  return [...others, ...heldFindings({ ...plan, obstacle }, settings)];
+  if (decision.obstacle !== 'unchecked') return findings;
+  const obstacle = decision.state.hold ? 'hold' : settings.mode === 'on-apply' ? 'mode' : undefined;
+  const others = findings.filter(
+    ({ code, source }) => code !== 'config-held' || !plan.drift.some((each) => each === source),
+  );
+  return [...others, ...heldFindings(plan.drift, { ...decision, obstacle }, settings)];
 }
 
 function optOutsOf({ input: { workload, settings }, plan, exclusion }: Examined): OptOut[] {

@@ -135,8 +135,8 @@ function findingsOf(
   definitions: Definitions,
   { acceptsAbsent }: CheckOptions,
 ): Finding[] {
-  const { workload, settings } = assessment.input;
-  const found = withNotes(workload, settings, assessment.plan).flatMap((finding) => {
+  const { settings } = assessment.input;
+  const found = withNotes(assessment.input, assessment.plan, assessment.decision.findings).flatMap((finding) => {
     const { code, source } = finding;
     if (code !== 'missing-source' || !source) return [finding];
     return acceptsAbsent(source) ? [] : [{ ...finding, ...absenceAdvice(source, own, definitions) }];

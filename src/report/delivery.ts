@@ -2,7 +2,7 @@
 import { guardOf } from '../core/stamp/canary-hold.ts';
 import { isStamping } from '../core/settings/settings.ts';
 import type { SourceId } from '../core/source/id.ts';
-import { isPinned, stampKey, type Coverage } from '../core/stamp/stamp.ts';
+import { stampOf, type Coverage } from '../core/stamp/stamp.ts';
 import type { Dependency } from '../core/plan/dependencies.ts';
 import type { Use } from '../core/source/uses.ts';
 import type { Assessment } from '../sources/assess.ts';
@@ -26,7 +26,7 @@ export interface UseEntry extends Pick<Use, 'container' | 'via' | 'target'> {
 /** `covered` says whether the namespace is in Restamp's scope. */
 export function deliveryOf(assessment: Assessment, dependency: Dependency, covered: boolean): Delivery {
   const { source, uses, reading, pinnable } = dependency;
-  const pinned = pinnable && isPinned(assessment.input.workload.stamps[stampKey(source)]);
+  const pinned = pinnable && stampOf(assessment.input.workload.stamps, source)?.pinned === true;
   const fixed = pinned || (reading?.status === 'present' && reading.immutable);
   const [onChange, effect] = covered
     ? effectOf(assessment, dependency)

@@ -4,7 +4,8 @@ import type { Plan } from '../core/plan/plan.ts';
 import { snapshotName } from '../core/stamp/snapshot.ts';
 import { sourceKind, type SourceId } from '../core/source/id.ts';
 import type { Content, Readings } from '../core/source/reading.ts';
-import { comparable, isAbsent, isPinned, stampKey, type Coverage } from '../core/stamp/stamp.ts';
+import { compareStamp, isCurrent, stampKey, stampOf, type Coverage } from '../core/stamp/stamp.ts';
+import { baselineOf } from '../core/stamp/marks.ts';
 import { union, type Dependency } from '../core/plan/dependencies.ts';
 import { isEnv, type Use } from '../core/source/uses.ts';
 import type { Workload } from '../core/workload/workload.ts';
@@ -44,9 +45,9 @@ export function worst<T extends Verdict>(verdicts: readonly T[]): T | undefined 
 
 /** The snapshot from which the pod gets a source. A pinned stamp alone may be a leftover. */
 export function snapshotOf({ stamps, uses }: Pod, source: SourceId): SourceId | undefined {
-  const stamp = stamps[stampKey(source)];
-  if (!isPinned(stamp)) return undefined;
-  const snapshot: SourceId = `${sourceKind(source)}/${snapshotName(source, stamp)}`;
+  const stamp = stampOf(stamps, source);
+  if (!stamp?.pinned) return undefined;
+  const snapshot: SourceId = `${sourceKind(source)}/${snapshotName(source, stamp.text)}`;
   return uses.some((use) => use.source === snapshot) ? snapshot : undefined;
 }
 
@@ -72,13 +73,14 @@ function sameDelivery(a: Use, b: Use): boolean {
 /** Times say nothing here: whenever a pinned container starts, it reads the snapshot. */
 function judgeSnapshot(given: Case, snapshot: SourceId): Verdict {
   const { source, values, reading, rolls, uses } = given.dependency;
-  const stamp = given.pod.stamps[stampKey(source)] ?? '';
+  const comparison = compareStamp(stampOf(given.pod.stamps, source), values);
   const copy = given.snapshots?.get(snapshot);
-  const same = values.some((value) => comparable(value, stamp))
-    ? values.includes(stamp)
-    : copy?.status === 'present' && reading?.status === 'present'
-      ? sameContent(copy, reading, rolls ?? union(uses) ?? [])
-      : undefined;
+  const same =
+    comparison !== 'incomparable'
+      ? comparison === 'same'
+      : copy?.status === 'present' && reading?.status === 'present'
+        ? sameContent(copy, reading, rolls ?? union(uses) ?? [])
+        : undefined;
   if (same === undefined) return unknown("cannot be compared with the pod's snapshot");
   return same ? current("equals the pod's snapshot") : stale('differs from the snapshot that the pod is pinned to');
 }
@@ -138,22 +140,23 @@ type StampEvidence = 'same' | 'changed' | undefined;
 function stampEvidence(given: Case): StampEvidence {
   const { workload, plan, pod } = given;
   const { source, values } = given.dependency;
-  const own = pod.stamps[stampKey(source)];
-  const template = workload.stamps[stampKey(source)];
-  if (own !== undefined && values.includes(own))
-    return own === template && plan.drift.includes(source) ? 'changed' : 'same';
+  const own = stampOf(pod.stamps, source);
+  const template = stampOf(workload.stamps, source);
+  const asTemplate = own?.text === template?.text;
+  if (isCurrent(own, values)) return asTemplate && plan.drift.includes(source) ? 'changed' : 'same';
   if (absentAsStamped(given)) return 'same';
   // A base overrules the template's stamp, but says only what the pods were taken to run.
-  if (own === template) return plan.drift.includes(source) ? 'changed' : undefined;
-  if (own === undefined) return rolledFor(workload, source) ? 'changed' : undefined;
-  const later = values.length > 0 ? values : [template ?? ''];
-  return later.some((value) => comparable(value, own)) ? 'changed' : undefined;
+  if (asTemplate) return plan.drift.includes(source) ? 'changed' : undefined;
+  if (!own) return rolledFor(workload, source) ? 'changed' : undefined;
+  const later = values.length === 0 && template ? [template] : values;
+  return compareStamp(own, later) === 'changed' ? 'changed' : undefined;
 }
 
 /** The stamp of an absent Secret can be read without the key. */
 function absentAsStamped({ workload, pod, dependency: { source, reading } }: Case): boolean {
-  const own = pod.stamps[stampKey(source)];
-  return reading?.status === 'missing' && isAbsent(own) && isAbsent(workload.state.base[source] ?? own);
+  const stamp = stampOf(pod.stamps, source);
+  const baseline = baselineOf({ stamp, base: workload.state.base[source] });
+  return reading?.status === 'missing' && stamp?.absent === true && baseline?.absent === true;
 }
 
 function rolledFor({ state }: Workload, source: SourceId): boolean {

@@ -2,8 +2,7 @@
 import type { Plan } from '../core/plan/plan.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { Readings } from '../core/source/reading.ts';
-import { ACCEPTED } from '../core/stamp/state.ts';
-import type { Dependency } from '../core/plan/dependencies.ts';
+import { isUnread, type Dependency } from '../core/plan/dependencies.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import type { Pod } from '../kube/pod.ts';
 import { judgeSource, worst, type Verdict } from './evidence.ts';
@@ -12,7 +11,7 @@ export type { Freshness, Verdict } from './evidence.ts';
 
 export interface FreshnessInput {
   readonly workload: Workload;
-  /** Made with the write `{ type: 'reconcile', hold: workload.state.hold }`. */
+  /** Made with the write `{ type: 'reconcile' }`. */
   readonly plan: Plan;
   /** The workload's own unfinished Pods. Undefined if they could not be listed. */
   readonly pods: readonly Pod[] | undefined;
@@ -71,16 +70,18 @@ function isConsumed({ untracked, uses, rolls }: Dependency): boolean {
 }
 
 /** The plan knows of a rejection only where it can compute the source's stamp; elsewhere the state's word stands. */
-export function rejectedSources({ rejected, dependencies, state }: Plan): SourceId[] {
-  const recorded = ({ source, rolls, values }: Dependency): boolean =>
-    rolls !== undefined && values.length === 0 && (state.rejected[source] ?? ACCEPTED) !== ACCEPTED;
+export function rejectedSources({ marks: { rejected, state }, dependencies }: Plan): SourceId[] {
+  const recorded = (dependency: Dependency): boolean => {
+    const rejection = state.rejected[dependency.source];
+    return isUnread(dependency) && rejection !== undefined && rejection.type !== 'accepted';
+  };
   return [...new Set([...rejected, ...dependencies.filter(recorded).map(({ source }) => source)])];
 }
 
 function overPods({ plan, pods }: FreshnessInput, source: SourceId, verdicts: readonly Verdict[]): Verdict {
   const found = worst(verdicts);
   if (found?.state === 'current') return found;
-  if (plan.rejected.includes(source)) return { state: 'stale', reason: 'was rolled back to an earlier snapshot' };
+  if (plan.marks.rejected.includes(source)) return { state: 'stale', reason: 'was rolled back to an earlier snapshot' };
   if (plan.drift.includes(source)) return { state: 'stale', reason: 'changed, and has not been rolled out' };
   if (!pods) return { state: 'unknown', reason: 'is unchecked, as the pods could not be listed' };
   return found ?? { state: 'current', reason: 'has no pod that reads it' };

@@ -1,15 +1,13 @@
 /** Why pods are not on current config, and what to do about it. */
 import { guardOf } from '../core/stamp/canary-hold.ts';
-import { heldFindings } from '../core/findings/held.ts';
-import { text } from '../core/json.ts';
+import { heldProblem } from '../core/findings/held.ts';
 import { isApps } from '../core/workload/kinds.ts';
-import { isUnread } from '../core/plan/obstacles.ts';
+import { isUnread } from '../core/plan/dependencies.ts';
 import { isComplete, type Progress } from '../core/workload/progress.ts';
 import { isStamping } from '../core/settings/settings.ts';
 import { ACCEPT } from '../core/stamp/snapshot.ts';
-import { isSourceId } from '../core/source/id.ts';
 import { HALT_ON_SOURCE } from '../core/source/reading.ts';
-import type { Hold } from '../core/stamp/state.ts';
+import { adviceFor, holdName, type Hold } from '../core/stamp/hold.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { CanaryStatus } from './canary-status.ts';
 import { workloadLabel } from './finding-entry.ts';
@@ -57,11 +55,12 @@ export function holdOf(given: Assessment & Pick<Circumstances, 'freshness'>): Ho
   const {
     input: { workload, settings },
     plan,
+    decision,
     freshness,
   } = given;
   if (!isStamping(settings.mode) || workload.kind.runsToCompletion) return undefined;
-  const bySetting = settings.hold && { reason: 'setting' };
-  if (!guardOf(workload.state)) return plan.state.hold ?? bySetting ?? workload.state.hold;
+  const bySetting: Hold | undefined = settings.hold && { reason: 'setting' };
+  if (!guardOf(workload.state)) return decision.state.hold ?? bySetting ?? workload.state.hold;
   // A canary's hold stands for good, but it holds something only while a change waits.
   const waits = plan.drift.length > 0 || (plan.dependencies.some(isUnread) && freshness.state !== 'current');
   return bySetting ?? (waits ? workload.state.hold : undefined);
@@ -92,30 +91,29 @@ function missing({ plan }: Circumstances): Step[] {
 }
 
 function holdStep(given: Circumstances, hold: Hold): Step {
+  const advice = adviceFor(hold, given.input.settings.hold);
+  const { remedy } = advice;
+  const step = { reason: holdName(hold), cause: `Config ${heldProblem(advice)}` };
+  switch (remedy.type) {
+    case 'lift-setting':
+      return { ...step, ...settingStep(given) };
+    case 'follow-canary':
+      return { ...step, ...canaryStep(given) };
+    case 'override-halt':
+      return { ...step, action: remedy.action, command: annotate(given, remedy.source, `${HALT_ON_SOURCE}=false`) };
+    case 'restart':
+      return { ...step, ...restart(given, remedy.action) };
+  }
+}
+
+function settingStep(given: Circumstances): Omit<Step, 'reason'> {
   const { settings, workload } = given.input;
-  const { reason } = hold;
-  if (reason === 'setting') {
-    const cause = `The ${settings.hold === 'flag' ? 'server' : (settings.hold ?? 'namespace or cluster')} is on hold`;
-    if (settings.hold === 'flag') return { reason, cause, action: 'Run Restamp without --hold' };
-    const namespace = settings.hold === 'cluster' ? given.systemNamespace : workload.namespace;
-    if (!settings.hold) return { reason, cause, action: `Ask your platform team to remove ${HOLD}` };
-    const object = settings.hold === 'workload' ? self(given) : `namespace/${namespace}`;
-    const action = 'Lift the hold (in Git, if it is set there)';
-    return { reason, cause, action, command: annotate(given, object, `${HOLD}-`) };
-  }
-  const [finding] = heldFindings(
-    { ...given.plan, obstacle: 'hold', drift: ['configmap/any'], state: { ...given.plan.state, hold } },
-    settings,
-  );
-  const cause = `Config ${finding?.problem ?? 'is held'}`;
-  if (reason === 'canary') return { reason, cause, ...canaryStep(given) };
-  const culprit = text(hold.source);
-  if (reason === 'halted' && isSourceId(culprit)) {
-    const action = `${hold.cause === 'loop' ? 'Ignore' : 'Fix'} ${culprit}, or override the halt for all its users`;
-    return { reason, cause, action, command: annotate(given, culprit, `${HALT_ON_SOURCE}=false`) };
-  }
-  const patient = reason === 'queued' || reason === 'backoff';
-  return { reason, cause, ...restart(given, patient ? 'Wait for its turn, or roll now' : 'To roll now, restart it') };
+  const cause = `The ${settings.hold === 'flag' ? 'server' : (settings.hold ?? 'namespace or cluster')} is on hold`;
+  if (settings.hold === 'flag') return { cause, action: 'Run Restamp without --hold' };
+  if (!settings.hold) return { cause, action: `Ask your platform team to remove ${HOLD}` };
+  const namespace = settings.hold === 'cluster' ? given.systemNamespace : workload.namespace;
+  const object = settings.hold === 'workload' ? self(given) : `namespace/${namespace}`;
+  return { cause, action: 'Lift the hold (in Git, if it is set there)', command: annotate(given, object, `${HOLD}-`) };
 }
 
 function canaryStep(given: Circumstances): Pick<Step, 'action' | 'command'> {
@@ -138,7 +136,7 @@ function catchUp(given: Circumstances): Step[] {
   const { input, plan, freshness, progress } = given;
   const { manual } = input.workload.strategy;
   const behind = freshness.pods.filter(({ state }) => state !== 'current');
-  if (input.settings.mode === 'roll' && plan.drift.length > 0 && plan.obstacle !== 'too-large') {
+  if (input.settings.mode === 'roll' && plan.drift.length > 0 && given.decision.obstacle !== 'too-large') {
     const action = `Wait: it does so ${input.settings.settleMs / 1000}s after the last change. If it does not, see the Events`;
     const command = kubectl(given, 'describe', self(given));
     return [{ reason: 'pending', cause: 'Restamp has yet to roll this change', action, command }];

@@ -1,4 +1,4 @@
-import { isUnread } from '../core/plan/obstacles.ts';
+import { isUnread } from '../core/plan/dependencies.ts';
 import { rejectedSources } from './freshness.ts';
 import type { Observation, WorkloadStatus } from './status.ts';
 
@@ -31,7 +31,7 @@ function whyHopeless({ input, plan, pods }: Observation, status: WorkloadStatus,
   if (denied) return `you may not read ${denied.source}`;
   // Without the key, a change that would put things right is invisible until the controller acts on it.
   const noticed = !plan.dependencies.some(isUnread) || (!status.hold && waitedMs > input.settings.settleMs + NOTICE_MS);
-  const [rejected] = noticed ? rejectedSources(plan) : plan.rejected;
+  const [rejected] = noticed ? rejectedSources(plan) : plan.marks.rejected;
   if (rejected) return `${rejected} was rolled back`;
   const stuck = status.rollout?.deadlineExceeded && noticed && plan.drift.length === 0;
   return stuck ? 'the rollout has missed its deadline' : undefined;

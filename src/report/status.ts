@@ -1,7 +1,8 @@
 /** What `restamp status` reports. The JSON output is this model as it is. */
+import { holdName } from '../core/stamp/hold.ts';
 import type { Json } from '../core/json.ts';
 import { withNotes } from '../core/findings/notes.ts';
-import { isUnread } from '../core/plan/obstacles.ts';
+import { isUnread } from '../core/plan/dependencies.ts';
 import { parseProgress, type Progress } from '../core/workload/progress.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { Readings } from '../core/source/reading.ts';
@@ -66,6 +67,7 @@ export function workloadStatus(observation: Observation): WorkloadStatus {
   const { workload } = input;
   const freshness = judgeFreshness({ ...observation, workload });
   const progress = parseProgress(workload.kind, resource);
+  const hold = holdOf({ ...observation, freshness });
   const verdicts = new Map(freshness.sources.map((verdict) => [verdict.source, verdict]));
   const pods = freshness.pods.flatMap((verdict, index) => {
     const pod = observation.pods?.[index];
@@ -75,7 +77,7 @@ export function workloadStatus(observation: Observation): WorkloadStatus {
     workload: nameOf(workload),
     state: freshness.state,
     reason: freshness.reason,
-    hold: holdOf({ ...observation, freshness })?.reason,
+    hold: hold && holdName(hold),
     rollout: workload.kind.runsToCompletion ? undefined : progress,
     sources: plan.dependencies.map((each) => ({
       ...deliveryOf(observation, each, covered),
@@ -93,10 +95,10 @@ export function workloadStatus(observation: Observation): WorkloadStatus {
 }
 
 /** Holds are among the steps. What this user cannot read says nothing of what the server can. */
-function findingsOf({ input: { workload, settings }, plan }: Assessment): FindingEntry[] {
-  return withNotes(workload, settings, plan)
+function findingsOf({ input, plan, decision }: Assessment): FindingEntry[] {
+  return withNotes(input, plan, decision.findings)
     .filter(({ code, source }) => code !== 'config-held' && !(code === 'unchecked' && source))
-    .map((finding) => findingEntry(workload, finding));
+    .map((finding) => findingEntry(input.workload, finding));
 }
 
 function blindSpots({ input, plan, pods }: Observation): string[] {

@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { plan, type Plan, type PlanInput } from '../core/plan/plan.ts';
+import { isDue, plan, type Plan, type PlanInput } from '../core/plan/plan.ts';
 import type { Layer } from '../core/settings/values.ts';
 import type { SourceId } from '../core/source/id.ts';
 import { resolveSettings, withMatches, type Settings, type Surroundings } from '../core/settings/settings.ts';
 import { sourcesToRead } from '../core/plan/dependencies.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import type { Write } from '../core/plan/write.ts';
+import type { Unpinnable } from '../core/stamp/snapshot.ts';
+import { next, type Decision } from '../rollout/next.ts';
+import { NO_RECORD } from '../rollout/record.ts';
 import type { Provider, ReadOptions } from './provider.ts';
 
 /** What is the same for every workload. */
@@ -15,9 +18,36 @@ export interface Installation {
   readonly systemNamespace: string;
 }
 
-export interface Assessment {
+export interface Planned {
   readonly input: PlanInput;
   readonly plan: Plan;
+  readonly surroundings: Surroundings;
+}
+
+export interface Assessment extends Planned {
+  readonly decision: Decision;
+}
+
+/** Plans a workload and decides what it gets now, for admission and for reports. See `planWorkload`. */
+export async function assess(
+  installation: Installation,
+  workload: Workload,
+  write: Write,
+  options: ReadOptions,
+): Promise<Assessment | undefined> {
+  const planned = await planWorkload(installation, workload, write, options);
+  return planned && decided(planned);
+}
+
+export function decided(planned: Planned): Assessment {
+  const { input, plan: made } = planned;
+  return { ...planned, decision: next({ now: Date.now(), input, plan: made }, NO_RECORD).decision };
+}
+
+/** The plan made again, in the light of snapshots that cannot be had. */
+export function withUnpinnable({ input: before, surroundings }: Planned, unpinnable: Unpinnable): Planned {
+  const input = { ...before, unpinnable };
+  return { input, plan: plan(input), surroundings };
 }
 
 /**
@@ -27,33 +57,32 @@ export interface Assessment {
  * Namespaces and the key come from watches. They are confirmed only when the outcome would restart pods or forget a
  * baseline, which keeps the common write to one round trip.
  */
-export async function assess(
+export async function planWorkload(
   installation: Installation,
   workload: Workload,
   write: Write,
   options: ReadOptions,
-): Promise<Assessment | undefined> {
+): Promise<Planned | undefined> {
   const { provider } = installation;
   const { deadline } = options;
-  const planIn = async (around: Surroundings | undefined): Promise<Assessment | undefined> => {
-    if (!around) return undefined;
-    const settings = await expandPatterns(provider, workload, resolveSettings(workload, around), options);
+  const planIn = async (surroundings: Surroundings | undefined): Promise<Planned | undefined> => {
+    if (!surroundings) return undefined;
+    const settings = await expandPatterns(provider, workload, resolveSettings(workload, surroundings), options);
     const readings = await provider.read(workload.namespace, sourcesToRead(workload, settings), options);
     const input = { workload, write, settings, readings, keys: await provider.keys({ deadline, fresh: false }) };
     const first = plan(input);
-    if (!first.keyLost?.length) return { input, plan: first };
+    if (first.keyLost.length === 0) return { input, plan: first, surroundings };
     const confirmed = { ...input, keys: await provider.keys({ deadline, fresh: true }) };
-    return { input: confirmed, plan: plan(confirmed) };
+    return { input: confirmed, plan: plan(confirmed), surroundings };
   };
 
   // A namespace is often created or annotated just before its first workload.
   const fresh = options.fresh && write.type !== 'update';
-  const cached = await surroundings(installation, workload.namespace, { ...options, fresh });
-  const assessment = await planIn(cached);
-  const atStake = assessment?.plan.action === 'roll' || assessment?.plan.obstacle !== undefined;
-  if (fresh || !options.fresh || !atStake) return assessment;
-  const confirmed = await surroundings(installation, workload.namespace, options);
-  return isDeepStrictEqual(confirmed, cached) ? assessment : planIn(confirmed);
+  const cached = await readSurroundings(installation, workload.namespace, { ...options, fresh });
+  const planned = await planIn(cached);
+  if (fresh || !options.fresh || !planned || !isDue(planned.plan)) return planned;
+  const confirmed = await readSurroundings(installation, workload.namespace, options);
+  return isDeepStrictEqual(confirmed, cached) ? planned : planIn(confirmed);
 }
 
 async function expandPatterns(
@@ -69,7 +98,7 @@ async function expandPatterns(
   return withMatches(settings, (await Promise.all(lists)).flat());
 }
 
-async function surroundings(
+async function readSurroundings(
   { provider, flags, systemNamespace }: Installation,
   namespace: string,
   options: ReadOptions,

@@ -20,7 +20,7 @@ export async function assessStored(
   isPartial: () => boolean,
   options: ReadOptions,
 ): Promise<Assessment | undefined> {
-  const write = { type: 'reconcile', hold: workload.state.hold } as const;
+  const write = { type: 'reconcile' } as const;
   const seen = await assess(installation, workload, write, options);
   if (!seen || !isPartial()) return seen;
   const known = new Set(seen.plan.dependencies.map(({ source }) => source));

@@ -93,7 +93,7 @@ describe.for(WAYS)('a failover by %s', (how) => {
     expect(apps.flatMap((app) => sim.events(app, 'RolloutFailed'))).toHaveLength(3);
   });
 
-  test.fails('during 100 rollouts leaves each with exactly one Event', async () => {
+  test('during 100 rollouts leaves each with exactly one Event', async () => {
     const sim = await simulate({ flags: ['--max-concurrent-rollouts', '0'] });
     const apps = deployments(100, { minReadySeconds: 30 });
     await sim.deploy(config(1), ...apps);
@@ -104,7 +104,7 @@ describe.for(WAYS)('a failover by %s', (how) => {
     expect(tally(sim, apps)).toEqual({ 'rollouts 1, Events 1': 100 });
   });
 
-  test.fails('during 100 rollouts under the cap, which end before a new leader is there, loses no Event', async () => {
+  test('during 100 rollouts under the cap, which end before a new leader is there, loses no Event', async () => {
     const sim = await simulate();
     const apps = deployments(100);
     await sim.deploy(config(1), ...apps);
@@ -118,7 +118,7 @@ describe.for(WAYS)('a failover by %s', (how) => {
   });
 });
 
-test.fails.for([
+test.for([
   ['is under way', 60],
   ['has completed', 0],
 ])('a rollout begun at admission with no leader gets one Event if it %s when one is elected', async ([, wait]) => {

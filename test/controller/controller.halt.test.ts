@@ -53,11 +53,7 @@ describe('a change that has broken three workloads', () => {
   test('is halted when their rollouts stall for --rollout-deadline', async () => {
     const spec = { progressDeadlineSeconds: 2 * HOUR };
     const { broken, spared } = await badChange({ fate: stallOn('bad'), wait: 41 * MINUTE, spec });
-    // The third rollout may lose its slot a moment before it has failed, which lets a fourth start.
-    expect([broken.length, spared.length]).toBeOneOf([
-      [3, 3],
-      [4, 2],
-    ]);
+    expect([broken.length, spared.length]).toEqual([3, 3]);
   });
 
   test('stays halted through a failover and a re-apply, with no further Event', async () => {
@@ -142,7 +138,7 @@ test('after a first failure, no rollout starts while those under way could reach
   expect(rest.map((app) => sim.running(app))).toEqual([['2'], ['2'], ['2']]);
 });
 
-test.fails('ten rollouts that stall together are counted as failed before their slots go to ten more', async () => {
+test('ten rollouts that stall together are counted as failed before their slots go to ten more', async () => {
   const sim = await simulate();
   const apps = deployments(30);
   await sim.deploy(config('good'), ...apps);
@@ -176,11 +172,11 @@ describe('a rotation of a Secret is not blamed', () => {
     expect(await alreadyCrashing()).toEqual({ halted: 0, rotated: 60 });
   });
 
-  test.fails.for(['kill', 'stop'])('for workloads that already crash-looped, after a failover by %s', async (how) => {
+  test.for(['kill', 'stop'])('for workloads that already crash-looped, after a failover by %s', async (how) => {
     expect(await alreadyCrashing(how)).toEqual({ halted: 0, rotated: 60 });
   });
 
-  test.fails.for([
+  test.for([
     { begun: 'by the controller', failover: 'no' },
     { begun: 'by the controller', failover: 'a' },
     { begun: 'at admission', failover: 'no' },

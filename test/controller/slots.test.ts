@@ -7,7 +7,11 @@ const claim = (key) => ({ key, namespace: key[0] });
 function requested(cap, keys) {
   const granted = [];
   const slots = new Slots(cap, (key) => granted.push(key));
-  return { slots, granted, admitted: keys.filter((key) => slots.request(claim(key))) };
+  const request = (key) => {
+    slots.set(claim(key), slots.isFreeFor(key) ? 'hold' : 'wait');
+    return slots.holds(key);
+  };
+  return { slots, granted, admitted: keys.filter(request) };
 }
 
 test('the cap admits that many, counts a repeated request once, and 0 admits all', () => {
@@ -17,30 +21,30 @@ test('the cap admits that many, counts a repeated request once, and 0 admits all
 
 test('namespaces take turns, however long the queue of one is', () => {
   const { slots, granted } = requested(1, ['a1', 'a2', 'a3', 'a4', 'b1', 'b2', 'c1']);
-  slots.release(claim('a1'));
-  for (const key of granted) slots.release(claim(key));
+  slots.set(claim('a1'), 'none');
+  for (const key of granted) slots.set(claim(key), 'none');
   expect(granted).toEqual(['a2', 'b1', 'c1', 'a3', 'b2', 'a4']);
   expect(slots.inUse).toBe(0);
 });
 
 test('a free slot goes to the namespace that holds the fewest', () => {
   const { slots, granted } = requested(2, ['a1', 'a2', 'a3', 'b1']);
-  slots.release(claim('a1'));
+  slots.set(claim('a1'), 'none');
   expect(granted).toEqual(['b1']);
 });
 
 test('asking again keeps the place in the queue, and withdrawing gives it up', () => {
   const { slots, granted } = requested(1, ['a1', 'a2', 'a3', 'a4', 'a3']);
-  slots.withdraw(claim('a2'));
-  slots.release(claim('a1'));
+  slots.set(claim('a2'), 'none');
+  slots.set(claim('a1'), 'none');
   expect(granted).toEqual(['a3']);
 });
 
 test('a rollout begun elsewhere counts past the cap', () => {
   const { slots, granted } = requested(1, ['a1', 'a2']);
-  slots.occupy(claim('b1'));
-  slots.release(claim('a1'));
+  slots.set(claim('b1'), 'hold');
+  slots.set(claim('a1'), 'none');
   expect(granted).toEqual([]);
-  slots.release(claim('b1'));
+  slots.set(claim('b1'), 'none');
   expect(granted).toEqual(['a2']);
 });

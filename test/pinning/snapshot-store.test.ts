@@ -10,7 +10,7 @@ import {
 } from '../../src/core/stamp/snapshot.ts';
 import { isValidName, sourceKind } from '../../src/core/source/id.ts';
 import { digestSource } from '../../src/core/source/reading.ts';
-import { stampKey, stampValue } from '../../src/core/stamp/stamp.ts';
+import { parseStamp, stampKey, stampValue } from '../../src/core/stamp/stamp.ts';
 import { findUses } from '../../src/core/source/uses.ts';
 import { verify } from '../../src/pinning/snapshot-store.ts';
 import { APP, configMap, DB, env, envFrom, key, secret, volume, workload } from '../support/builders.ts';
@@ -64,8 +64,8 @@ describe("a snapshot's keys", () => {
   it('are not needed for an absent source, unless a use requires it', () => {
     const absent = stampValue({ ...recipeOf(APP), namespace: 'shop', digests: undefined });
     const optional = usesOf(envFrom(APP, { optional: true }));
-    expect(needsNoSnapshot(absent, optional)).toBe(true);
-    expect(needsNoSnapshot(absent, [...optional, ...usesOf(volume(APP))])).toBe(false);
+    expect(needsNoSnapshot(parseStamp(absent), optional)).toBe(true);
+    expect(needsNoSnapshot(parseStamp(absent), [...optional, ...usesOf(volume(APP))])).toBe(false);
     expect(needsNoSnapshot(recipeOf(APP).stamp, optional)).toBe(false);
   });
 });

@@ -87,12 +87,12 @@ describe('when the patch of one pod is refused', () => {
     return { sim, web, refused, allow };
   }
 
-  test.fails('the other pods are annotated all the same', async () => {
+  test('the other pods are annotated all the same', async () => {
     const { sim, web, refused } = await refusedFor(5);
     expect(unmarked(sim, web)).toEqual([refused]);
   });
 
-  test.fails('one Warning names that pod', async () => {
+  test('one Warning names that pod', async () => {
     const { sim, web, refused } = await refusedFor(10 * MINUTE);
     expect(sim.events(web, 'RefreshFailed')).toMatchObject([
       { type: 'Warning', message: expect.stringContaining(refused) },

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { APP, config, decide, reapply, workload } from '../support/builders.ts';
+import { APP, config, decide, NOW, reapply, settings, workload } from '../support/builders.ts';
 
 const created = decide(workload());
 const changed = config('2');
@@ -35,7 +35,8 @@ test.each(['queued', 'backoff', 'halted'])(
   (reason) => {
     const held = reapply(look(created, changed, { hold: { reason } }), changed);
     expect(held).toMatchObject({ stamps: created.stamps, state: { hold: { reason } }, codes: ['config-held'] });
-    const lifted = look(held, changed);
+    const overridden = { [APP]: { ...changed[APP], metadata: { annotations: settings({ halt: 'false' }) } } };
+    const lifted = look(held, overridden, {}, { now: NOW + 3_600_000 });
     expect(lifted.stamps).toEqual(current);
     expect(lifted.state.hold).toBeUndefined();
   },

@@ -1,6 +1,9 @@
 import jsonPatch from 'fast-json-patch';
 import { BUILT_IN_KINDS } from '../../src/core/workload/kinds.ts';
 import { withNotes } from '../../src/core/findings/notes.ts';
+import { next } from '../../src/rollout/next.ts';
+import { NO_RECORD } from '../../src/rollout/record.ts';
+import { asController } from './controller-view.ts';
 import { patchFor } from '../../src/core/stamp/patch.ts';
 import { plan } from '../../src/core/plan/plan.ts';
 import { resolveSettings, withMatches } from '../../src/core/settings/settings.ts';
@@ -8,7 +11,7 @@ import { isSourceId, sourceKind } from '../../src/core/source/id.ts';
 import { digestSource, MISSING } from '../../src/core/source/reading.ts';
 import { checksumKey } from '../../src/core/stamp/stamp.ts';
 import { sourcesToRead } from '../../src/core/plan/dependencies.ts';
-import { settingsKeptThroughUndo, withSettings } from '../../src/core/plan/undo.ts';
+import { settingsKeptThroughUndo, withSettings } from '../../src/core/settings/undo.ts';
 import { formatWarnings } from '../../src/core/findings/warnings.ts';
 import { parseWorkload } from '../../src/core/workload/workload.ts';
 import { describeWrite } from '../../src/core/plan/write.ts';
@@ -18,6 +21,7 @@ export const DB = 'secret/db';
 export const APP_STAMP = 'configmap.restamp.dev/app';
 export const DB_STAMP = 'secret.restamp.dev/db';
 export const STATE = 'restamp.dev/state';
+export const NOW = Date.parse('2030-01-07T09:00:00Z');
 export const UNREADABLE = { status: 'unchecked', cause: 'timed out' };
 
 export const key = (byte) => checksumKey(Buffer.alloc(32, byte));
@@ -81,23 +85,35 @@ function read(source, sources) {
   return found?.status ? found : found ? digestSource(sourceKind(source), found) : MISSING;
 }
 
-/**
- * Plans one write and applies its patch. It is a create, unless `old` makes it an update or `reconcile` makes it a
- * look at the stored workload. No other test code knows the inputs of `plan` and `resolveSettings`.
- */
-export function decide(resource, sources = config(), options = {}) {
-  const { old, reconcile, fieldManager = 'kubectl', namespaceName = 'shop', flags = {} } = options;
+/** What `next()` sees of one write, at admission or in a report. The options are those of `decide`. */
+export function observe(resource, sources = config(), options = {}) {
+  const { old, reconcile, fieldManager = 'kubectl', namespaceName = 'shop', flags = {}, now = NOW } = options;
   const { namespace = {}, system = {}, keys = { current: key(1) }, unpinnable } = options;
   const kind = BUILT_IN_KINDS.find((candidate) => candidate.kind === resource.kind);
   const incoming = parseWorkload(kind, resource, namespaceName);
-  const write = reconcile ? { type: 'reconcile', ...reconcile } : describeWrite(incoming, resource, old, fieldManager);
+  const write = reconcile
+    ? { type: 'reconcile', finished: reconcile.finished }
+    : describeWrite(incoming, resource, old, fieldManager);
   const kept = settingsKeptThroughUndo(incoming, write);
   const parsed = withSettings(incoming, kept);
   const surroundings = { flags, namespace: settings(namespace), system: settings(system) };
   const resolved = withMatches(resolveSettings(parsed, surroundings), Object.keys(sources).filter(isSourceId));
   const readings = new Map(sourcesToRead(parsed, resolved).map((source) => [source, read(source, sources)]));
-  const result = plan({ workload: parsed, write, settings: resolved, readings, keys: keys ?? undefined, unpinnable });
-  const patch = patchFor(kind, resource, result, kept);
+  const input = { workload: parsed, write, settings: resolved, readings, keys: keys ?? undefined, unpinnable };
+  return { now, input, plan: plan(input), surroundings, kept };
+}
+
+/**
+ * Decides one write and applies its patch. It is a create, unless `old` makes it an update or `reconcile` makes it the
+ * controller's look at the stored workload; `asController` says what `reconcile` may hold.
+ */
+export function decide(resource, sources = config(), options = {}) {
+  const seen = observe(resource, sources, options);
+  const { input, kept } = seen;
+  const { decision: result } = options.reconcile
+    ? next(...asController(seen, options.reconcile))
+    : next(seen, NO_RECORD);
+  const patch = patchFor(input.workload.kind, resource, result, kept);
   const stored = jsonPatch.applyPatch(structuredClone(resource), structuredClone(patch), true).newDocument;
   const state = stored.metadata.annotations?.[STATE];
   const warnings = formatWarnings(result.findings);
@@ -105,11 +121,11 @@ export function decide(resource, sources = config(), options = {}) {
     patch,
     stored,
     warnings,
-    settings: resolved,
+    settings: input.settings,
     stamps: stampsOf(stored),
     stampsChanged: result.stampsChanged,
     state: state && JSON.parse(state),
-    findings: withNotes(parsed, resolved, result),
+    findings: withNotes(input, seen.plan, result.findings),
     codes: warnings.map((warning) => /^\[(.+?)\]/.exec(warning)?.[1]),
   };
 }

@@ -8,6 +8,7 @@ import { parseWorkload } from '../../src/core/workload/workload.ts';
 import { parsePod } from '../../src/kube/pod.ts';
 import { waitVerdict } from '../../src/report/status-wait.ts';
 import { workloadStatus } from '../../src/report/status.ts';
+import { decided } from '../../src/sources/assess.ts';
 import { key, settings } from './builders.ts';
 
 /** Times are seconds since the epoch, and double as resource versions. */
@@ -67,14 +68,13 @@ export function statusOf(stored, sources, pods, options = {}) {
   const resolved = resolveSettings(workload, { flags: {}, namespace: settings(namespace), system: settings(system) });
   const input = {
     workload,
-    write: { type: 'reconcile', hold: workload.state.hold },
+    write: { type: 'reconcile' },
     settings: resolved,
     readings: readingsOf(sourcesToRead(workload, resolved), sources),
     keys: keyless ? undefined : { current: key(1) },
   };
   const observation = {
-    input,
-    plan: plan(input),
+    ...decided({ input, plan: plan(input) }),
     resource,
     pods: pods?.map(parsePod),
     covered: true,

@@ -1,35 +1,26 @@
-import type { Decision } from '../plan/decision.ts';
+import type { Choice } from '../plan/choice.ts';
+import type { Plan, PlanInput } from '../plan/plan.ts';
 import { note, ranked, warning, type Finding } from './finding.ts';
 import { heldFindings } from './held.ts';
-import type { Facts } from '../plan/outcomes.ts';
 import { pinFindings } from './pinning.ts';
 import { isStamping, type Settings } from '../settings/settings.ts';
 import { stampKey } from '../stamp/stamp.ts';
 import { availabilityFindings, deliveryFindings } from './uses.ts';
-import type { Workload } from '../workload/workload.ts';
-import type { Write } from '../plan/write.ts';
-
-export interface Situation extends Facts {
-  readonly workload: Workload;
-  readonly write: Write;
-  readonly settings: Settings;
-  readonly decision: Decision;
-  readonly undo: boolean;
-}
 
 /** The findings of a plan, gravest first. Reports add the notes of `notes.ts`. */
-export function diagnose(situation: Situation): Finding[] {
-  const { workload, settings, dependencies, decision } = situation;
+export function diagnose(input: PlanInput, plan: Plan, choice: Choice): Finding[] {
+  const { workload, settings } = input;
+  const { dependencies } = plan;
   const always = [...settings.problems, ...availabilityFindings(workload, dependencies)];
   if (workload.kind.runsToCompletion) return silence(always, settings);
   return silence(
     [
       ...always,
       ...deliveryFindings(settings, dependencies),
-      ...strategyFindings(situation),
-      ...heldFindings(decision, settings),
-      ...pinFindings(situation),
-      ...undoFindings(situation),
+      ...strategyFindings(input, plan),
+      ...heldFindings(plan.drift, choice, settings),
+      ...pinFindings(input, plan, choice),
+      ...undoFindings(input, plan, choice),
     ],
     settings,
   );
@@ -42,7 +33,7 @@ export function silence(findings: readonly Finding[], { mode, suppress }: Settin
   });
 }
 
-function strategyFindings({ workload, settings, dependencies }: Situation): Finding[] {
+function strategyFindings({ workload, settings }: PlanInput, { dependencies }: Plan): Finding[] {
   if (!isStamping(settings.mode) || !dependencies.some(({ rolls }) => rolls)) return [];
   const { manual, outage } = workload.strategy;
   if (manual) {
@@ -64,8 +55,8 @@ function strategyFindings({ workload, settings, dependencies }: Situation): Find
   ];
 }
 
-function undoFindings({ undo, dependencies, workload, decision }: Situation): Finding[] {
-  const overruled = (key: string): boolean => !decision.pin || workload.stamps[key] !== decision.stamps[key];
+function undoFindings({ workload }: PlanInput, { undo, dependencies }: Plan, choice: Choice): Finding[] {
+  const overruled = (key: string): boolean => !choice.pin || workload.stamps[key] !== choice.stamps[key];
   if (!undo || !dependencies.some(({ source, rolls }) => rolls && overruled(stampKey(source)))) return [];
   return [
     warning('undo-keeps-config', {

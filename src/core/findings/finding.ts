@@ -35,6 +35,8 @@ export interface Finding {
   readonly subject: string;
   readonly problem: string;
   readonly fix: string;
+  /** Set when the fix is to change the mode, which does not help a workload that is out of scope. */
+  readonly fixedByMode?: true | undefined;
   readonly source?: SourceId | undefined;
   readonly container?: string | undefined;
   /** The field of the workload that it points at. */
@@ -44,6 +46,10 @@ export interface Finding {
 }
 
 type Details = Omit<Finding, 'code' | 'level'>;
+
+export type Fix = Pick<Finding, 'fix' | 'fixedByMode'>;
+
+export const SET_MODE: Fix = { fix: 'set restamp.dev/mode: roll', fixedByMode: true };
 
 export function warning(code: FindingCode, details: Details): Finding {
   return { code, level: 'warning', ...details };

@@ -1,54 +1,36 @@
-import type { Decision } from '../plan/decision.ts';
+import type { Choice, Obstacle } from '../plan/choice.ts';
+import type { Settings } from '../settings/settings.ts';
+import type { SourceId } from '../source/id.ts';
+import { adviceFor, type Advice } from '../stamp/hold.ts';
 import { warning, type Finding } from './finding.ts';
-import { text } from '../json.ts';
-import type { HoldLevel, Settings } from '../settings/settings.ts';
-import type { Hold } from '../stamp/state.ts';
-import { quoted } from '../text.ts';
 
-type Reason = readonly [why: string, fix: string];
+type Explanation = Pick<Advice, 'why' | 'fix'>;
 
-const BY_SETTING: Readonly<Record<HoldLevel, Reason>> = {
-  workload: ['the workload is on hold', 'remove its restamp.dev/hold annotation'],
-  namespace: ['the namespace is on hold', 'remove its restamp.dev/hold annotation'],
-  cluster: ['the cluster is on hold', "remove restamp.dev/hold from Restamp's namespace"],
-  flag: ['Restamp runs with --hold', 'restart it without that flag'],
+const FAULTS: Readonly<Partial<Record<Obstacle, Explanation>>> = {
+  missing: { why: 'required config is missing', fix: 'create what is missing' },
+  unchecked: { why: 'another source could not be read', fix: 'it rolls once all can be read' },
+  unpinnable: { why: 'its snapshot cannot be made', fix: 'see cannot-pin, or remove restamp.dev/pin' },
 };
 
-const BY_CONTROLLER: ReadonlyMap<string, Reason> = new Map([
-  ['queued', ['the rollout waits for a free slot', 'it starts by itself']],
-  ['backoff', ['it changes too often', 'the last value rolls after a pause']],
-  ['halted', ['the change broke other workloads', 'fix the source, or annotate it restamp.dev/halt=false']],
-]);
-
-const LOOP: Reason = ['its own rollouts keep changing it', 'ignore the source, or annotate it restamp.dev/halt=false'];
-
-/** Says why pods keep other config than their sources hold. */
-export function heldFindings({ obstacle, drift, state }: Decision, settings: Settings): Finding[] {
-  if (!obstacle || obstacle === 'wait') return [];
-  if (obstacle === 'too-large') {
+/** Says why pods keep other config than the sources in `drift` hold. */
+export function heldFindings(drift: readonly SourceId[], choice: Choice, settings: Settings): Finding[] {
+  if (choice.obstacle === 'too-large') {
     const problem = 'stamps would pass the limit of 256 KiB, so no new ones were written';
     return [warning('unchecked', { subject: 'annotations', problem, fix: 'shrink the other annotations' })];
   }
-  const reasons: Record<typeof obstacle, Reason> = {
-    mode:
-      settings.mode === 'on-apply'
-        ? ['the mode is on-apply', 'apply or restart the workload']
-        : [`the mode is ${settings.mode}`, 'restart the workload'],
-    missing: ['required config is missing', 'create what is missing'],
-    unchecked: ['another source could not be read', 'it rolls once all can be read'],
-    unpinnable: ['its snapshot cannot be made', 'see cannot-pin, or remove restamp.dev/pin'],
-    hold: holdReason(state.hold, settings),
-  };
-  const [why, fix] = reasons[obstacle];
-  return drift.map((source) =>
-    warning('config-held', { subject: source, source, problem: `changed but not rolled, as ${why}`, fix }),
-  );
+  const explanation = explain(choice, settings);
+  if (!explanation) return [];
+  const details = { problem: heldProblem(explanation), fix: explanation.fix };
+  return drift.map((source) => warning('config-held', { subject: source, source, ...details }));
 }
 
-function holdReason(hold: Hold | undefined, settings: Settings): Reason {
-  const reason = hold?.reason ?? '';
-  if ((reason === 'setting' || reason === 'canary') && settings.hold) return BY_SETTING[settings.hold];
-  if (reason === 'canary') return ['a canary tries it first', `see the CanaryDeployment ${quoted(text(hold?.by))}`];
-  if (reason === 'halted' && hold?.cause === 'loop') return LOOP;
-  return BY_CONTROLLER.get(reason) ?? [`it has the hold ${quoted(reason)}`, 'restart the workload to override'];
+export function heldProblem({ why }: Explanation): string {
+  return `changed but not rolled, as ${why}`;
+}
+
+function explain({ obstacle, state }: Choice, { mode, hold: level }: Settings): Explanation | undefined {
+  if (obstacle === 'hold') return state.hold && adviceFor(state.hold, level);
+  if (obstacle !== 'mode') return obstacle && FAULTS[obstacle];
+  const fix = mode === 'on-apply' ? 'apply or restart the workload' : 'restart the workload';
+  return { why: `the mode is ${mode}`, fix };
 }

@@ -1,6 +1,6 @@
+import type { Plan, PlanInput } from '../plan/plan.ts';
 import { silence } from './diagnose.ts';
 import { note, type Finding } from './finding.ts';
-import type { Plan } from '../plan/plan.ts';
 import type { Settings } from '../settings/settings.ts';
 import { quoted } from '../text.ts';
 import type { Dependency } from '../plan/dependencies.ts';
@@ -8,8 +8,12 @@ import { about, howToRoll } from './uses.ts';
 import { isEnv, type Use } from '../source/uses.ts';
 import type { Workload } from '../workload/workload.ts';
 
-/** A plan's findings together with the notes, which only reports show. */
-export function withNotes(workload: Workload, settings: Settings, { findings, dependencies }: Plan): Finding[] {
+/** A decision's findings together with the notes, which only reports show. */
+export function withNotes(
+  { workload, settings }: PlanInput,
+  { dependencies }: Plan,
+  findings: readonly Finding[],
+): Finding[] {
   const lasting = workload.kind.runsToCompletion ? [] : dependencies;
   return silence(
     [

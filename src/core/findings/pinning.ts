@@ -1,26 +1,15 @@
-import type { Decision } from '../plan/decision.ts';
-import { warning, type Finding } from './finding.ts';
-import type { Facts } from '../plan/outcomes.ts';
-import { annotationPath, isStamping, type Settings } from '../settings/settings.ts';
+import type { Choice } from '../plan/choice.ts';
+import type { Plan, PlanInput } from '../plan/plan.ts';
+import { SET_MODE, warning, type Finding } from './finding.ts';
+import { annotationPath, isStamping } from '../settings/settings.ts';
 import { ACCEPT, PIN } from '../stamp/snapshot.ts';
-import { isPinned, stampKey } from '../stamp/stamp.ts';
+import { stampOf } from '../stamp/stamp.ts';
 import { plain } from '../text.ts';
-import type { Workload } from '../workload/workload.ts';
-import type { Write } from '../plan/write.ts';
-
-interface Situation extends Facts {
-  readonly workload: Workload;
-  readonly write: Write;
-  readonly settings: Settings;
-  readonly decision: Decision;
-  readonly undo: boolean;
-}
 
 const SETTING = { subject: PIN, path: annotationPath([], PIN) };
 
-export function pinFindings(situation: Situation): Finding[] {
-  const { decision, settings } = situation;
-  const rejected = decision.rejected.map((source) =>
+export function pinFindings(input: PlanInput, plan: Plan, choice: Choice): Finding[] {
+  const rejected = choice.rejected.map((source) =>
     warning('config-held', {
       subject: source,
       source,
@@ -28,23 +17,26 @@ export function pinFindings(situation: Situation): Finding[] {
       fix: `change the source, or annotate the workload ${ACCEPT}=true`,
     }),
   );
-  return [...(settings.pin ? refusals(situation) : []), ...pinChange(situation), ...rejected];
+  return [...(input.settings.pin ? refusals(input, plan, choice) : []), ...pinChange(input, plan, choice), ...rejected];
 }
 
-function refusals({ workload, settings, unpinnable, decision, dependencies, undo }: Situation): Finding[] {
+function refusals(
+  { workload, settings }: PlanInput,
+  { unpinnable, dependencies, undo }: Plan,
+  choice: Choice,
+): Finding[] {
   const refuse = (problem: string, fix: string): Finding => warning('cannot-pin', { ...SETTING, problem, fix });
   if (workload.unfitToPin) return [refuse(workload.unfitToPin, 'remove the setting')];
   if (!isStamping(settings.mode))
-    return [refuse(`pods stay live in mode ${settings.mode}`, 'set restamp.dev/mode: roll')];
+    return [warning('cannot-pin', { ...SETTING, problem: `pods stay live in mode ${settings.mode}`, ...SET_MODE })];
   if (unpinnable.size > 0) {
     const fix = `put that right; ${undo ? 'then undo again' : 'Restamp tries again'}`;
-    return [...new Set(unpinnable.values())].map((cause) => refuse(`no snapshot (${plain(cause, 110)})`, fix));
+    const causes = new Set([...unpinnable.values()].map(({ cause }) => cause));
+    return [...causes].map((cause) => refuse(`no snapshot (${plain(cause, 110)})`, fix));
   }
   return dependencies
-    .filter(
-      ({ pinnable, missing, values }) => pinnable && !missing && values.length > 0 && decision.pin === settings.pin,
-    )
-    .filter(({ source }) => !isPinned(decision.stamps[stampKey(source)]))
+    .filter(({ pinnable, missing, values }) => pinnable && !missing && values.length > 0 && choice.pin === settings.pin)
+    .filter(({ source }) => !stampOf(choice.stamps, source)?.pinned)
     .map(({ source }) =>
       warning('cannot-pin', {
         subject: source,
@@ -55,8 +47,8 @@ function refusals({ workload, settings, unpinnable, decision, dependencies, undo
     );
 }
 
-function pinChange({ write, old, decision }: Situation): Finding[] {
-  if (write.type === 'create' || old.pin === decision.pin) return [];
-  const problem = `turning pinning ${decision.pin ? `to "${decision.pin}"` : 'off'} takes one rollout`;
+function pinChange({ write }: PlanInput, { old }: Plan, choice: Choice): Finding[] {
+  if (write.type === 'create' || old.pin === choice.pin) return [];
+  const problem = `turning pinning ${choice.pin ? `to "${choice.pin}"` : 'off'} takes one rollout`;
   return [warning('pin-changed', { ...SETTING, problem, fix: 'the pods restart now' })];
 }

@@ -1,4 +1,4 @@
-import { warning, type Finding } from './finding.ts';
+import { SET_MODE, warning, type Finding, type Fix } from './finding.ts';
 import { isStamping, type Settings } from '../settings/settings.ts';
 import type { SourceId } from '../source/id.ts';
 import { HALT_ON_SOURCE, IGNORE_ON_SOURCE } from '../source/reading.ts';
@@ -98,11 +98,11 @@ export function deliveryFindings(settings: Settings, dependencies: readonly Depe
     return uses.flatMap((use) => {
       if (isEnv(use)) {
         const problem = 'env never updates and Restamp will not roll for it';
-        return fix && !immutable ? [warning('frozen-env', { ...about(use), problem, fix })] : [];
+        return fix && !immutable ? [warning('frozen-env', { ...about(use), problem, ...fix })] : [];
       }
       if (use.via === 'directory' || use.keys.length === 0) return [];
       const advice = fix
-        ? { problem: `a ${use.via} file never updates and Restamp will not roll for it`, fix }
+        ? { problem: `a ${use.via} file never updates and Restamp will not roll for it`, ...fix }
         : { problem: `a ${use.via} file never updates in place`, fix: ROLLS[settings.mode === 'roll' ? 0 : 1] };
       return [warning('subpath-mount', { ...about(use), ...advice, path: [...(use.mount ?? []), use.via] })];
     });
@@ -115,9 +115,9 @@ const ROLLS = [
 ] as const;
 
 /** Undefined when Restamp already rolls for the source. */
-export function howToRoll(settings: Settings, { untracked }: Dependency): string | undefined {
-  if (untracked === 'ignored') return 'stop ignoring it, or restart by hand';
-  if (untracked === 'cluster-managed') return 'name it in restamp.dev/extra';
+export function howToRoll(settings: Settings, { untracked }: Dependency): Fix | undefined {
+  if (untracked === 'ignored') return { fix: 'stop ignoring it, or restart by hand' };
+  if (untracked === 'cluster-managed') return { fix: 'name it in restamp.dev/extra' };
   if (isStamping(settings.mode)) return undefined;
-  return settings.modeFromOwner ? "restart it through the workload's owner" : 'set restamp.dev/mode: roll';
+  return settings.modeFromOwner ? { fix: "restart it through the workload's owner" } : SET_MODE;
 }

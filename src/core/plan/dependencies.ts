@@ -2,8 +2,9 @@ import { peersIgnore } from '../settings/peers.ts';
 import type { Settings } from '../settings/settings.ts';
 import { extentOf, type PinLevel } from '../stamp/snapshot.ts';
 import { sourceKind, type SourceId } from '../source/id.ts';
+import { SOURCE_KINDS } from '../source/kinds.ts';
 import { IGNORE_ON_SOURCE, type Reading, type Readings } from '../source/reading.ts';
-import { stampValue, type Coverage, type Extent, type Keyring } from '../stamp/stamp.ts';
+import { parseStamp, stampValue, type Coverage, type Extent, type Keyring, type Stamp } from '../stamp/stamp.ts';
 import type { Use } from '../source/uses.ts';
 import type { Workload } from '../workload/workload.ts';
 
@@ -36,11 +37,16 @@ export interface Dependency {
    * Its current stamp, then its equals under the previous key, other pinning and earlier settings. Empty if it gets none, or
    * could not be read.
    */
-  readonly values: readonly string[];
+  readonly values: readonly Stamp[];
   /** For a hot-reloaded source, the pinned stamps that it would have otherwise. */
-  readonly unlessHot: readonly string[];
+  readonly unlessHot: readonly Stamp[];
   /** For a pinnable source, the stamps that it would have under `extra`. */
-  readonly asExtra: readonly string[];
+  readonly asExtra: readonly Stamp[];
+}
+
+/** Whether the source should get a stamp, but it or the checksum key could not be read. */
+export function isUnread({ rolls, values }: Dependency): boolean {
+  return rolls !== undefined && values.length === 0;
 }
 
 function allSources(workload: Workload, settings: Settings): SourceId[] {
@@ -94,7 +100,7 @@ export function findDependencies(
     );
     const extent = pinnable ? extentOf(uses, rolls) : undefined;
     const whole: Coverage[] = everPinned && refreshes ? ['all', union(uses) ?? 'all'] : [];
-    const pinnedValues = (coverage: Coverage): string[] =>
+    const pinnedValues = (coverage: Coverage): Stamp[] =>
       currentValues(workload.namespace, { source, reading }, coverage, keys, extentOf(uses, coverage));
     const others = { unlessHot: whole.flatMap(pinnedValues), asExtra: pinnable ? pinnedValues('all') : [] };
     return { source, uses, reading, untracked, rolls, refreshes, pinnable, extent, ...lacking, values, ...others };
@@ -102,7 +108,7 @@ export function findDependencies(
 }
 
 function isPinnedAt(pin: PinLevel | undefined, source: SourceId): boolean {
-  return pin === 'all' || (pin === 'configmaps' && sourceKind(source) === 'configmap');
+  return pin === 'all' || (pin === 'configmaps' && !SOURCE_KINDS[sourceKind(source)].confidential);
 }
 
 function readingOf(source: SourceId, settings: Settings, readings: Readings): Reading | undefined {
@@ -178,7 +184,7 @@ export function currentValues(
   coverage: Coverage | undefined,
   keys: Keyring | undefined,
   extent?: Extent,
-): string[] {
+): Stamp[] {
   if (!coverage || !reading || reading.status === 'unchecked') return [];
   const subject = {
     namespace,
@@ -187,6 +193,6 @@ export function currentValues(
     extent,
     digests: reading.status === 'present' ? reading.digests : undefined,
   };
-  if (sourceKind(source) === 'configmap') return [stampValue(subject)];
-  return [keys?.current, keys?.previous].flatMap((key) => (key ? [stampValue(subject, key)] : []));
+  if (!SOURCE_KINDS[sourceKind(source)].confidential) return [parseStamp(stampValue(subject))];
+  return [keys?.current, keys?.previous].flatMap((key) => (key ? [parseStamp(stampValue(subject, key))] : []));
 }

@@ -1,149 +1,114 @@
-/** The results that the rows of `plan.ts` choose from. */
-import { baselineOf, compareToBaseline, outgrewSnapshot, type Marks } from './baseline.ts';
-import type { Decision } from './decision.ts';
+/** Puts the entries of a workload's sources together into its marks. */
 import { changedKeys, type StringMap } from '../json.ts';
-import { snapshotName, type PinLevel, type Unpinnable } from '../stamp/snapshot.ts';
-import type { SourceId } from '../source/id.ts';
-import { comparable, differInKeyAlone, isPinned, NUDGE, shortHash, stampKey } from '../stamp/stamp.ts';
-import { formatState, NO_STATE, UNKNOWN, WAITING } from '../stamp/state.ts';
+import { matchesAny, type Pattern } from '../settings/peers.ts';
+import { isSourceId, type SourceId } from '../source/id.ts';
+import { canaryHold } from '../stamp/canary-hold.ts';
+import { baselineOf, entryOf, type Entry, type Marks } from '../stamp/marks.ts';
+import { NUDGE, shortHash, stampKey } from '../stamp/stamp.ts';
+import { formatState, stampIn, type Base, type Rejection } from '../stamp/state.ts';
 import type { Dependency } from './dependencies.ts';
+import { resolverFor } from './pinned.ts';
+import { entryFor, type Facts, type Standing } from './resolver.ts';
 
-export interface Facts {
-  readonly old: Marks;
-  readonly dependencies: readonly Dependency[];
-  /** The pinning that a new template gets. */
-  readonly pin: PinLevel | undefined;
-  readonly unpinnable: Unpinnable;
+export interface Outcome extends Marks {
+  /** The sources whose content stays out, because it was rolled back. */
+  readonly rejected: readonly SourceId[];
 }
 
-/** One source's share of the marks. */
-interface Entry {
-  readonly stamp?: string | undefined;
-  readonly base?: string | undefined;
-  readonly rejected?: string | undefined;
+export interface Comparison extends Outcome {
+  /** The sources that hold other content than the template runs with, rejected content aside. */
+  readonly drift: readonly SourceId[];
+  /** The Secrets whose baseline was made with a key that is gone, so that a change to them may have been missed. */
+  readonly keyLost: readonly SourceId[];
 }
 
-export const DROP: Decision = { action: 'drop', stamps: {}, state: NO_STATE, drift: [], rejected: [] };
+export function unchanged({ stamps, pin, state }: Marks): Outcome {
+  return { stamps, pin, state, rejected: [] };
+}
 
-export function keep({ stamps, pin, state }: Marks): Decision {
-  return { action: 'keep', stamps, pin, state, drift: [], rejected: [] };
+/** New marks, with the entry that `resolve` gives for each source that gets a stamp. */
+export function assemble(
+  { old, dependencies, pin }: Facts,
+  resolve: (entry: Entry, dependency: Dependency) => Entry,
+): Outcome {
+  const stamps: Record<string, string> = {};
+  const base: Record<string, Base> = {};
+  const rejections: Record<string, Rejection> = {};
+  const rejected: SourceId[] = [];
+  for (const dependency of dependencies.filter(({ rolls }) => rolls)) {
+    const { source } = dependency;
+    const entry = resolve(entryOf(old, source), dependency);
+    if (entry.stamp) stamps[stampKey(source)] = entry.stamp.text;
+    if (entry.base) base[source] = entry.base;
+    if (!entry.rejected) continue;
+    rejections[source] = entry.rejected;
+    rejected.push(source);
+  }
+  // A canary's hold stands until its CanaryDeployment lifts it, or the workload is pinned no more.
+  const hold = pin && canaryHold(old.state);
+  return { stamps, pin, state: { base, rejected: rejections, hold, other: old.state.other }, rejected };
 }
 
 /** Current stamps, for a template whose pods start now. */
-export function stamp(facts: Facts): Decision {
-  return assemble(facts, (dependency) => currentEntry(facts, dependency));
+export function started(facts: Facts): Outcome {
+  return assemble(facts, (entry, dependency) => resolverFor(entry).start(entry, dependency, facts.unpinnable));
 }
 
-export function roll(facts: Facts, drift: readonly SourceId[]): Decision {
+/** The template as the backup has it, and a state that says what its pods start on. */
+export function restored(facts: Facts): Outcome {
+  const { state, rejected } = assemble({ ...facts, pin: facts.old.pin }, (entry, dependency) =>
+    resolverFor(entry).restore(entry, dependency, facts.unpinnable),
+  );
+  return { ...unchanged(facts.old), state, rejected };
+}
+
+/** Current stamps for a restart that config alone causes, with the way back in the state. */
+export function rolled(facts: Facts, drift: readonly SourceId[]): Outcome {
   const { old } = facts;
-  const { stamps, state, ...rest } = stamp(facts);
+  const { stamps, state, ...rest } = started(facts);
   // A source can return to the content of a stamp that a base had overruled. The pods must restart all the same.
   const same = changedKeys(old.stamps, stamps).length === 0 && old.pin === facts.pin;
   const nudge: StringMap = same ? { [NUDGE]: shortHash(formatState(old.state) ?? '', 8) } : {};
   return {
     ...rest,
-    action: 'roll',
     stamps: { ...stamps, ...nudge },
     state: { ...state, good: old.state.good ?? old.stamps, cause: drift },
-    drift,
   };
 }
 
-/**
- * Takes the pinned ones of `earlier` stamps back. Other sources stay live. An undo rejects what the sources hold now; a
- * failure rejects only what was tried, since newer content may be its fix.
- */
-export function revert(facts: Facts, earlier: StringMap, occasion: 'undo' | 'failure'): Decision {
-  const { old } = facts;
-  return assemble(facts, (dependency) => {
-    const { source, values } = dependency;
-    const taken = earlier[stampKey(source)];
-    if (!dependency.pinnable || !isPinned(taken) || isUnpinnable(facts, source, taken))
-      return currentEntry(facts, dependency);
-    const [current] = values;
-    const baseline = baselineOf(old, source) ?? '';
-    const stays = taken === old.stamps[stampKey(source)];
-    if (values.includes(taken) || (stays && values.includes(baseline)))
-      return { stamp: taken, base: taken === current ? undefined : current };
-    if (occasion === 'failure' && stays) return storedEntry(old, source);
-    const tried = occasion === 'failure' && values.some((value) => comparable(value, baseline));
-    return { stamp: taken, rejected: tried ? baseline : (current ?? UNKNOWN) };
+/** The stamps as they are, and a state that records current content for every source with no comparable baseline. */
+export function compared({ old, dependencies }: Facts, patterns: readonly Pattern[]): Comparison {
+  // A base stays while its stamp does: without it, that outdated stamp would be the baseline again. It also
+  // stays for a source that a pattern tracked until it was deleted, since it may come back changed.
+  const lasts = (source: string): boolean =>
+    isSourceId(source) && (stampKey(source) in old.stamps || matchesAny(patterns, source));
+  const base = Object.fromEntries(Object.entries(old.state.base).filter(([source]) => lasts(source)));
+  const rejected = { ...old.state.rejected };
+  const judged = dependencies.map((dependency) => {
+    const before = entryOf(old, dependency.source);
+    const standing = resolverFor(before).standing(before, dependency);
+    const after = entryFor(standing, before, dependency);
+    put(base, dependency.source, after.base);
+    put(rejected, dependency.source, after.rejected);
+    return { source: dependency.source, standing, keyLost: lostItsKey(before, dependency) };
   });
-}
-
-/** Restored pods start on whatever the sources hold now, so that is the base. Pinned ones start on their snapshots. */
-export function adoptRestored(facts: Facts): Decision {
-  const { old, dependencies } = facts;
-  const compared = compareToBaseline(old, dependencies, []).state;
-  const { state, rejected } = assemble(facts, (dependency) => {
-    const { source } = dependency;
-    const carried = old.stamps[stampKey(source)];
-    if (isPinned(carried)) return { base: compared.base[source], rejected: compared.rejected[source] };
-    const current = currentEntry(facts, dependency);
-    return { base: current.base ?? (current.stamp === carried ? undefined : current.stamp) };
-  });
-  return { ...keep(old), state, rejected };
-}
-
-export function isUnpinnable({ unpinnable }: Facts, source: SourceId, value: string | undefined): boolean {
-  return unpinnable.size > 0 && isPinned(value) && unpinnable.has(snapshotName(source, value));
-}
-
-function storedEntry({ stamps, state }: Marks, source: SourceId): Entry {
-  return { stamp: stamps[stampKey(source)], base: state.base[source], rejected: state.rejected[source] };
-}
-
-function currentEntry(facts: Facts, dependency: Dependency): Entry {
-  const { source, values, reading, missing } = dependency;
-  const before = storedEntry(facts.old, source);
-  const onSnapshot = dependency.pinnable && isPinned(before.stamp) && !isUnpinnable(facts, source, before.stamp);
-  const [current] = values;
-  if (current === undefined) return onSnapshot || !isPinned(before.stamp) ? before : {};
-  if (missing && onSnapshot && standsIn(facts.old, dependency)) return before;
-  if (missing) return { stamp: reading?.status === 'missing' ? undefined : current, base: WAITING };
-  if (onSnapshot && stillRejected(before.rejected, values)) return { ...before, rejected: current };
-  if (!isUnpinnable(facts, source, current)) return { stamp: current };
-  return onSnapshot ? before : { stamp: values.find((value) => !isPinned(value)) };
-}
-
-/** Whether pods can start on their snapshot while something is missing. A whole copy of the source lacks it too. */
-function standsIn(old: Marks, dependency: Dependency): boolean {
-  return (
-    !outgrewSnapshot(old, dependency) && !dependency.asExtra.includes(old.stamps[stampKey(dependency.source)] ?? '')
-  );
-}
-
-/** A rejection lapses when the source or the covered keys change, but not when only the checksum key is lost. */
-function stillRejected(rejection: string | undefined, values: readonly string[]): boolean {
-  if (rejection === undefined) return false;
-  return (
-    rejection === UNKNOWN ||
-    values.includes(rejection) ||
-    (values.some((value) => differInKeyAlone(value, rejection)) &&
-      !values.some((value) => comparable(value, rejection)))
-  );
-}
-
-function assemble({ old, dependencies, pin }: Facts, entryOf: (dependency: Dependency) => Entry): Decision {
-  const stamps: Record<string, string> = {};
-  const base: Record<string, string> = {};
-  const rejections: Record<string, string> = {};
-  const rejected: SourceId[] = [];
-  for (const dependency of dependencies.filter(({ rolls }) => rolls)) {
-    const { source } = dependency;
-    const entry = entryOf(dependency);
-    if (entry.stamp !== undefined) stamps[stampKey(source)] = entry.stamp;
-    if (entry.base !== undefined) base[source] = entry.base;
-    if (entry.rejected === undefined) continue;
-    rejections[source] = entry.rejected;
-    rejected.push(source);
-  }
+  const standing = (wanted: Standing): SourceId[] =>
+    judged.filter((each) => each.standing === wanted).map(({ source }) => source);
   return {
-    action: 'stamp',
-    stamps,
-    pin,
-    state: { base, rejected: rejections, other: old.state.other },
-    drift: [],
-    rejected,
+    ...unchanged(old),
+    state: { ...old.state, base, rejected },
+    drift: standing('drift'),
+    rejected: standing('rejected'),
+    keyLost: judged.filter(({ keyLost }) => keyLost).map(({ source }) => source),
   };
+}
+
+function put<T>(values: Record<string, T>, source: SourceId, value: T | undefined): void {
+  if (value) values[source] = value;
+  else delete values[source];
+}
+
+function lostItsKey(entry: Entry, { values }: Dependency): boolean {
+  const id = (entry.rejected ? stampIn(entry.rejected) : baselineOf(entry))?.keyId;
+  return id !== undefined && values.length > 0 && !values.some(({ keyId }) => keyId === id);
 }

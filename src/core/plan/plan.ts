@@ -1,19 +1,19 @@
-import { compareToBaseline, type Marks } from './baseline.ts';
-import { canaryHold } from '../stamp/canary-hold.ts';
-import type { Decision } from './decision.ts';
-import { diagnose } from '../findings/diagnose.ts';
-import type { Finding } from '../findings/finding.ts';
-import { changedKeys, type StringMap } from '../json.ts';
-import { isUnread, obstacleTo } from './obstacles.ts';
-import { adoptRestored, DROP, isUnpinnable, keep, revert, roll, stamp, type Facts } from './outcomes.ts';
+/** What a workload should carry. `next()` in `src/rollout` says when a restart that the plan offers may happen. */
+import { mapValues } from '../json.ts';
 import { isStamping, type Settings } from '../settings/settings.ts';
-import type { PinLevel, Unpinnable } from '../stamp/snapshot.ts';
+import type { SourceId } from '../source/id.ts';
 import type { Readings } from '../source/reading.ts';
-import { isPinned, stampKey, type Keyring } from '../stamp/stamp.ts';
-import { ACCEPTED, formatState, STATE } from '../stamp/state.ts';
-import { findDependencies, type Dependency } from './dependencies.ts';
-import { annotationBytes, type Workload } from '../workload/workload.ts';
-import { isUndo, type Write } from './write.ts';
+import { canaryHold } from '../stamp/canary-hold.ts';
+import type { Marks } from '../stamp/marks.ts';
+import type { PinLevel, Unpinnable } from '../stamp/snapshot.ts';
+import type { Keyring } from '../stamp/stamp.ts';
+import { NO_STATE, type Rejection } from '../stamp/state.ts';
+import type { Workload } from '../workload/workload.ts';
+import { findDependencies, isUnread } from './dependencies.ts';
+import { compared, restored, rolled, started, unchanged, type Outcome } from './outcomes.ts';
+import type { Facts } from './resolver.ts';
+import { bringsSnapshots, isUndo, rolledBack, undone } from './undo.ts';
+import { storedWorkload, type Write } from './write.ts';
 
 export interface PlanInput {
   readonly workload: Workload;
@@ -25,119 +25,106 @@ export interface PlanInput {
   readonly unpinnable?: Unpinnable | undefined;
 }
 
-export interface Plan extends Decision {
-  /** The stamp annotations that differ from those stored before. */
-  readonly stampsChanged: readonly string[];
-  readonly dependencies: readonly Dependency[];
-  readonly findings: readonly Finding[];
+/** One row of the decision table. */
+interface Row {
+  /** What the workload carries unless Restamp restarts it. */
+  readonly marks: Outcome;
+  /** The sources that hold other content than the template runs with, rejected content aside. */
+  readonly drift: readonly SourceId[];
+  /** The Secrets whose baseline was made with a key that is gone, so that a change to them may have been missed. */
+  readonly keyLost: readonly SourceId[];
+  /** What it carries after a config rollout. Undefined if none is due. */
+  readonly rollout?: Outcome | undefined;
+  /** What it carries if the config rollout under way fails and is taken back. Undefined if there is no way back. */
+  readonly rollback?: Outcome | undefined;
 }
 
-/** Kubernetes refuses an object or a template whose annotations take more. */
-const ANNOTATION_LIMIT = 256 * 1024;
+export interface Plan extends Facts, Row {
+  /** Whether the write brings the stamps of an earlier revision. */
+  readonly undo: boolean;
+}
 
-/** The one decision. The webhook, the controller and the reports all call it. */
+type Occasion = 'job' | 'create' | 'restore' | 'pinned-undo' | 'new-template' | 'same-template';
+type Rule = (input: PlanInput, facts: Facts) => Row;
+
+const only = (marks: Outcome): Row => ({ marks, drift: [], keyLost: [] });
+const leaveAsSent: Rule = ({ workload }) => only(unchanged(workload));
+const dropMarks: Rule = () => only(unchanged({ stamps: {}, state: NO_STATE }));
+const stampCurrent: Rule = (_, facts) => only(started(facts));
+const adoptRestored: Rule = (_, facts) => only(restored(facts));
+const returnToSnapshots: Rule = ({ workload }, facts) => only(undone(facts, workload.stamps));
+
+/** The first rule is for the modes `roll` and `on-apply`, and the second for `warn` and `disabled`. */
+const TABLE: Readonly<Record<Occasion, readonly [stamping: Rule, otherwise: Rule]>> = {
+  job: [leaveAsSent, leaveAsSent],
+  create: [stampCurrent, leaveAsSent],
+  restore: [adoptRestored, leaveAsSent],
+  'pinned-undo': [returnToSnapshots, dropMarks],
+  'new-template': [stampCurrent, dropMarks],
+  'same-template': [compareAndOffer, compareOnly],
+};
+
 export function plan(input: PlanInput): Plan {
-  const { workload, settings, write, unpinnable = new Map<string, string>() } = input;
+  const { workload, write, settings, unpinnable = new Map() } = input;
   const old = storedMarks(input);
   const pin = pinLevel(input, old);
-  const dependencies = findDependencies(
-    input,
-    pin,
-    pin !== undefined || old.pin !== undefined || settings.pin !== undefined,
-  );
+  const dependencies = findDependencies(input, pin, Boolean(pin ?? old.pin ?? settings.pin));
   const facts = { old, dependencies, pin, unpinnable };
   const undo = isUndo(workload, write, dependencies);
-  const wanted = keepingCanaryHold(decide(input, facts, undo), old);
-  const decision: Decision = fits(workload, wanted)
-    ? wanted
-    : { ...(fits(workload, old) ? keep(old) : DROP), obstacle: 'too-large' };
-  return {
-    ...decision,
-    stampsChanged: changedKeys(old.stamps, decision.stamps),
-    dependencies,
-    findings: diagnose({ ...facts, workload, write, settings, decision, undo }),
-  };
+  const [stamping, otherwise] = TABLE[classify(input, facts, undo)];
+  return { ...facts, undo, ...(isStamping(settings.mode) ? stamping : otherwise)(input, facts) };
 }
 
-function decide(input: PlanInput, facts: Facts, undo: boolean): Decision {
-  const { workload, write } = input;
-  const stamping = isStamping(input.settings.mode);
-  if (workload.kind.runsToCompletion) return keep(workload);
+/** Whether the pods lack a change that a restart would give them, whether or not the mode allows one. */
+export function isDue({ rollout, drift }: Plan): boolean {
+  return rollout !== undefined || drift.length > 0;
+}
 
-  if (write.type === 'create') {
-    if (!stamping) return keep(workload);
-    return workload.restored ? adoptRestored(facts) : stamp(facts);
-  }
-
-  // An undo that is not pinned has no row of its own: changed template or not, its pods get current config.
+/** An undo that is not pinned has no row of its own: whether its template differs or not, its pods get current config. */
+function classify({ workload, write }: PlanInput, facts: Facts, undo: boolean): Occasion {
+  if (workload.kind.runsToCompletion) return 'job';
+  if (write.type === 'create') return workload.restored ? 'restore' : 'create';
   const templateChanged = write.type === 'update' && write.templateChanged;
-  if (undo && stamping && facts.pin && (templateChanged || bringsSnapshots(facts, workload.stamps))) {
-    return revert(facts, workload.stamps, 'undo');
-  }
-
-  if (templateChanged) return stamping ? stamp(facts) : DROP;
-
-  const decision = sameTemplate(input, facts);
-  return rollBack(input, facts, decision) ?? decision;
+  if (undo && facts.pin && (templateChanged || bringsSnapshots(facts, workload.stamps))) return 'pinned-undo';
+  return templateChanged ? 'new-template' : 'same-template';
 }
 
-function sameTemplate(input: PlanInput, facts: Facts): Decision {
+/** Keeps the stamps. Drift, or a change of pinning, makes a rollout due. */
+function compareAndOffer(input: PlanInput, facts: Facts): Row {
   const { old, dependencies } = facts;
-  const { state, ...found } = compareToBaseline(old, dependencies, input.settings.patterns);
-  const { drift } = found;
-  if (!isStamping(input.settings.mode)) {
-    return {
-      ...keep(old),
-      state: { ...old.state, hold: undefined },
-      drift,
-      obstacle: drift.length > 0 ? 'mode' : undefined,
-    };
-  }
-
-  // The baseline equals current, or there is no comparable one: keep the stamps, and record current as base.
-  if (drift.length === 0 && facts.pin === old.pin) {
-    return { ...keep(old), ...found, state: { ...state, hold: dependencies.some(isUnread) ? state.hold : undefined } };
-  }
-
-  // Drift, or pinning turned on or off: new stamps, unless something forbids it.
-  const { obstacle, hold } = obstacleTo(input, facts, drift);
-  return obstacle ? { ...keep(old), ...found, state: { ...state, hold }, obstacle } : roll(facts, drift);
-}
-
-/** A config rollout that failed returns to the stamps before it, unless newer content is about to roll anyway. */
-function rollBack({ write, settings }: PlanInput, facts: Facts, { action, obstacle }: Decision): Decision | undefined {
-  const { good } = facts.old.state;
-  const asked =
-    write.type === 'reconcile' && write.failed && settings.rollsBack && isStamping(settings.mode) && !settings.hold;
-  if (!asked || !good || !facts.pin || action === 'roll' || obstacle === 'wait' || !bringsSnapshots(facts, good))
-    return undefined;
-  return facts.dependencies.some(isUnread) ? undefined : { ...revert(facts, good, 'failure'), action: 'rollback' };
-}
-
-/** It stands until its CanaryDeployment lifts it, or the workload is pinned no more. */
-function keepingCanaryHold(decision: Decision, old: Marks): Decision {
-  const hold = canaryHold(old.state);
-  if (!hold || (!decision.pin && !canaryHold(decision.state))) return decision;
-  return { ...decision, state: { ...decision.state, hold: decision.pin && hold } };
-}
-
-/** Whether these stamps name other snapshots than the template does, that are still to be had. */
-function bringsSnapshots(facts: Facts, stamps: StringMap): boolean {
-  return facts.dependencies.some(({ source, pinnable }) => {
-    const key = stampKey(source);
-    const other = stamps[key];
-    return pinnable && isPinned(other) && other !== facts.old.stamps[key] && !isUnpinnable(facts, source, other);
-  });
-}
-
-/** `kubectl replace` drops our marks and `rollout undo` brings old copies, so only the stored ones count. */
-function storedMarks({ workload, write, settings }: PlanInput): Marks {
-  const { stamps, pin, state } = write.type === 'update' ? write.previous : workload;
-  const landed = write.type === 'reconcile' && write.finished && { good: undefined, cause: undefined };
-  const accepted = settings.accept && {
-    rejected: Object.fromEntries(Object.keys(state.rejected).map((source) => [source, ACCEPTED])),
+  const { drift, keyLost, state, ...kept } = compared(facts, input.settings.patterns);
+  const due = drift.length > 0 || facts.pin !== old.pin;
+  // A hold ends with the change that it held. While a source is unread, that change may still be there.
+  const hold = !due && dependencies.some(isUnread) ? state.hold : canaryHold(state);
+  return {
+    marks: { ...kept, state: { ...state, hold } },
+    drift,
+    keyLost,
+    rollout: due ? rolled(facts, drift) : undefined,
+    rollback: wayBack(input, facts),
   };
-  return { stamps, pin, state: { ...state, ...landed, ...accepted } };
+}
+
+/** Reports drift, and records nothing. */
+function compareOnly({ settings }: PlanInput, facts: Facts): Row {
+  const { old } = facts;
+  const marks = unchanged({ ...old, state: { ...old.state, hold: canaryHold(old.state) } });
+  return { ...only(marks), drift: compared(facts, settings.patterns).drift };
+}
+
+function wayBack({ settings }: PlanInput, facts: Facts): Outcome | undefined {
+  const { good } = facts.old.state;
+  const possible = settings.rollsBack && good && bringsSnapshots(facts, good) && !facts.dependencies.some(isUnread);
+  return possible ? rolledBack(facts, good) : undefined;
+}
+
+/** `kubectl replace` drops Restamp's marks and `rollout undo` brings old copies, so only the stored ones count. */
+function storedMarks({ workload, write, settings }: PlanInput): Marks {
+  const { stamps, pin, state } = storedWorkload(workload, write);
+  const finished = write.type === 'reconcile' && write.finished && { good: undefined, cause: undefined };
+  const accepted = settings.accept && { rejected: mapValues(state.rejected, (): Rejection => ({ type: 'accepted' })) };
+  const unguarded = !pin && canaryHold(state) && { hold: undefined };
+  return { stamps, pin, state: { ...state, ...finished, ...accepted, ...unguarded } };
 }
 
 /** A workload whose snapshots cannot be made stays pinned as it was. */
@@ -145,12 +132,4 @@ function pinLevel({ workload, write, settings, unpinnable }: PlanInput, old: Mar
   if (!settings.pin || workload.unfitToPin || !isStamping(settings.mode)) return undefined;
   const before = write.type === 'create' && !workload.restored ? undefined : old.pin;
   return settings.pin === 'unreadable' || (unpinnable?.size && before !== 'all') ? before : settings.pin;
-}
-
-function fits({ annotationBytes: taken }: Workload, { stamps, state }: Marks): boolean {
-  const stored = formatState(state);
-  return (
-    taken.template + annotationBytes(stamps) <= ANNOTATION_LIMIT &&
-    taken.workload + annotationBytes(stored ? { [STATE]: stored } : {}) <= ANNOTATION_LIMIT
-  );
 }

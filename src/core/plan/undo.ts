@@ -1,41 +1,77 @@
-import { changedKeys, stringMap } from '../json.ts';
+/** Going back to earlier stamps, by `kubectl rollout undo` or after a failed rollout. Only snapshots can go back. */
+import { isEmpty, type StringMap } from '../json.ts';
+import { baselineOf, entryOf, type Entry } from '../stamp/marks.ts';
+import { lacksSnapshot } from '../stamp/snapshot.ts';
+import { compareStamp, isCurrent, stampKey, stampOf, type Stamp } from '../stamp/stamp.ts';
+import { stampIn, type Rejection } from '../stamp/state.ts';
 import type { Workload } from '../workload/workload.ts';
+import type { Dependency } from './dependencies.ts';
+import { assemble, type Outcome } from './outcomes.ts';
+import { resolverFor } from './pinned.ts';
+import type { Facts } from './resolver.ts';
 import type { Write } from './write.ts';
 
-/** Annotations to put back. One that is undefined is to be removed. */
-export type KeptSettings = Readonly<Record<string, string | undefined>>;
-
-const MODE = 'restamp.dev/mode';
-
-/** Each with the value that turns it off, and so needs no keeping. */
-const KEPT_SETTINGS: ReadonlyMap<string, string> = new Map([
-  ['restamp.dev/hold', 'false'],
-  ['restamp.dev/pin', 'none'],
-  ['restamp.dev/on-failure', 'keep'],
-]);
-
-/**
- * `kubectl rollout undo` replaces a Deployment's annotations with those of the old revision. These are the settings
- * that it must not take away, to be put back.
- */
-export function settingsKeptThroughUndo(workload: Workload, write: Write): KeptSettings {
-  if (write.type !== 'update') return {};
-  const { previous } = write;
-  const otherStamps =
-    Object.keys(workload.stamps).length > 0 && changedKeys(previous.stamps, workload.stamps).length > 0;
-  if (!write.rollback && !(otherStamps && write.anonymous)) return {};
-  const kept = stringMap(
-    previous.annotations,
-    (key) =>
-      KEPT_SETTINGS.has(key) &&
-      ![KEPT_SETTINGS.get(key), workload.annotations[key]].includes(previous.annotations[key]),
-  );
-  // In a mode that does not stamp, the change of template would unpin it.
-  const unpins =
-    previous.pin && !['roll', 'on-apply', previous.annotations[MODE], undefined].includes(workload.annotations[MODE]);
-  return unpins ? { ...kept, [MODE]: previous.annotations[MODE] } : kept;
+/** Whether a write brings stamps of an earlier revision. Current ones may be Restamp's own, on reinvocation. */
+export function isUndo({ stamps }: Workload, write: Write, dependencies: readonly Dependency[]): boolean {
+  if (write.type !== 'update') return false;
+  const { previous, rollback } = write;
+  if (isEmpty(stamps)) return rollback && !isEmpty(previous.stamps);
+  // A pinned revision has its own config even where its stamps are the template's: drift must not come in with it.
+  if (rollback && previous.pin) return true;
+  return dependencies.some(({ source, values }) => {
+    const stamp = stampOf(stamps, source);
+    if (!stamp || stamp.text === previous.stamps[stampKey(source)]) return false;
+    if (values.length === 0) return rollback || stamp.pinned;
+    // Rejected content that comes in is the undo of an undo.
+    const { rejected } = entryOf(previous, source);
+    return !isCurrent(stamp, values) || rejected?.type === 'unknown' || isCurrent(stampIn(rejected), values);
+  });
 }
 
-export function withSettings(workload: Workload, kept: KeptSettings): Workload {
-  return { ...workload, annotations: stringMap({ ...workload.annotations, ...kept }) };
+/** Whether these stamps name other snapshots than the template does, which are still to be had. */
+export function bringsSnapshots(facts: Facts, earlier: StringMap): boolean {
+  return facts.dependencies.some((dependency) => {
+    const stamp = snapshotToReturnTo(facts, earlier, dependency);
+    return stamp !== undefined && stamp.text !== facts.old.stamps[stampKey(dependency.source)];
+  });
+}
+
+/** The user went back to `earlier` stamps, and so rejects what the sources hold now. */
+export function undone(facts: Facts, earlier: StringMap): Outcome {
+  return reverted(facts, earlier, (_entry, { values }, stamp) => ({ stamp, rejected: currentOf(values) }));
+}
+
+/** A rollout failed. That rejects only the content that it tried, since newer content may be the fix. */
+export function rolledBack(facts: Facts, earlier: StringMap): Outcome {
+  return reverted(facts, earlier, (entry, { values }, stamp) => {
+    if (stamp.text === entry.stamp?.text) return entry;
+    const tried = baselineOf(entry);
+    return { stamp, rejected: compareStamp(tried, values) === 'incomparable' ? currentOf(values) : tried };
+  });
+}
+
+/** `reject` gives the entry of a source whose content differs from the snapshot that it returns to. */
+function reverted(
+  facts: Facts,
+  earlier: StringMap,
+  reject: (entry: Entry, dependency: Dependency, stamp: Stamp) => Entry,
+): Outcome {
+  return assemble(facts, (entry, dependency) => {
+    const stamp = snapshotToReturnTo(facts, earlier, dependency);
+    if (!stamp) return resolverFor(entry).start(entry, dependency, facts.unpinnable);
+    const { values } = dependency;
+    const same = isCurrent(stamp, values) || (stamp.text === entry.stamp?.text && isCurrent(baselineOf(entry), values));
+    if (!same) return reject(entry, dependency, stamp);
+    return { stamp, base: stamp.text === values[0]?.text ? undefined : values[0] };
+  });
+}
+
+function snapshotToReturnTo({ unpinnable }: Facts, earlier: StringMap, dependency: Dependency): Stamp | undefined {
+  const { source, pinnable } = dependency;
+  const stamp = pinnable ? stampOf(earlier, source) : undefined;
+  return stamp?.pinned && !lacksSnapshot(unpinnable, source, stamp) ? stamp : undefined;
+}
+
+function currentOf([current]: readonly Stamp[]): Rejection {
+  return current ?? { type: 'unknown' };
 }

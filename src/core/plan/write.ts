@@ -1,8 +1,6 @@
-import { at, changedKeys, isEmpty, objects, text, type Json } from '../json.ts';
+import { at, changedKeys, objects, text, type Json } from '../json.ts';
+import { PIN } from '../stamp/snapshot.ts';
 import { isApps } from '../workload/kinds.ts';
-import { isPinned, stampKey } from '../stamp/stamp.ts';
-import { UNKNOWN, type Hold } from '../stamp/state.ts';
-import type { Dependency } from './dependencies.ts';
 import { parseWorkload, sameTemplate, type Workload } from '../workload/workload.ts';
 
 /** The occasion for a plan. */
@@ -20,17 +18,21 @@ export type Write =
   /** No client writes: the controller or a report looks at the stored workload. */
   | {
       readonly type: 'reconcile';
-      /** The hold that pacing asks for. */
-      readonly hold?: Hold | undefined;
-      /** Whether pacing asks for a delay that is no hold, such as `settle`. */
-      readonly wait?: boolean | undefined;
       /** Whether the config rollout that was under way has completed. */
       readonly finished?: boolean | undefined;
-      /** Whether it has failed. */
-      readonly failed?: boolean | undefined;
     };
 
 const REVISION = 'deployment.kubernetes.io/revision';
+
+/** The version of the workload that the cluster holds. For a creation, that is the incoming one. */
+export function storedWorkload(workload: Workload, write: Write): Workload {
+  return write.type === 'update' ? write.previous : workload;
+}
+
+/** Whether this write changes the setting `restamp.dev/pin`. */
+export function setsPin(workload: Workload, write: Write): boolean {
+  return storedWorkload(workload, write).annotations[PIN] !== workload.annotations[PIN];
+}
 
 /** Describes a client's write of `resource`, which parsed to `workload`, over `old`. */
 export function describeWrite(workload: Workload, resource: Json, old: Json | undefined, fieldManager: string): Write {
@@ -59,21 +61,4 @@ function writtenByBareKubectl(resource: Json): boolean {
     ({ manager, operation, time }) =>
       time === latest && operation === 'Update' && /^(kubectl|oc)(\.exe)?$/.test(text(manager)),
   );
-}
-
-/** Whether a write brings stamps of an earlier revision. Current ones may be Restamp's own, on reinvocation. */
-export function isUndo({ stamps }: Workload, write: Write, dependencies: readonly Dependency[]): boolean {
-  if (write.type !== 'update') return false;
-  const { previous, rollback } = write;
-  if (isEmpty(stamps)) return rollback && !isEmpty(previous.stamps);
-  // A pinned revision has its own config even where its stamps are the template's: drift must not come in with it.
-  if (rollback && previous.pin) return true;
-  return dependencies.some(({ source, values }) => {
-    const stamp = stamps[stampKey(source)];
-    if (stamp === undefined || stamp === previous.stamps[stampKey(source)]) return false;
-    if (values.length === 0) return rollback || isPinned(stamp);
-    // Rejected content that comes in is the undo of an undo.
-    const rejection = previous.state.rejected[source] ?? '';
-    return !values.includes(stamp) || rejection === UNKNOWN || values.includes(rejection);
-  });
 }

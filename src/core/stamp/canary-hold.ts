@@ -1,17 +1,18 @@
-import type { Marks } from '../plan/baseline.ts';
-import { text, type StringMap } from '../json.ts';
+import type { StringMap } from '../json.ts';
 import { isSourceId } from '../source/id.ts';
-import { stampKey } from './stamp.ts';
-import type { Hold, State } from './state.ts';
+import type { CanaryHold } from './hold.ts';
+import type { Marks } from './marks.ts';
+import { parseStamp, stampKey } from './stamp.ts';
+import type { State } from './state.ts';
 
 /** Unlike other holds, this one stands even without drift, so that no write can roll a change before the canary does. */
-export function canaryHold({ hold }: State): Hold | undefined {
+export function canaryHold({ hold }: State): CanaryHold | undefined {
   return hold?.reason === 'canary' ? hold : undefined;
 }
 
 /** The CanaryDeployment that config changes must go through. */
 export function guardOf(state: State): string | undefined {
-  return text(canaryHold(state)?.by) || undefined;
+  return canaryHold(state)?.by;
 }
 
 export function withGuard(state: State, by: string | undefined): State {
@@ -21,8 +22,8 @@ export function withGuard(state: State, by: string | undefined): State {
 
 /** Keeps out the content that a canary failed on, given per source as its stamp. */
 export function withRejected({ stamps, state }: Marks, tried: StringMap): State {
-  const failed = Object.entries(tried).filter(
-    ([source, stamp]) => isSourceId(source) && stamps[stampKey(source)] !== stamp,
-  );
+  const failed = Object.entries(tried)
+    .filter(([source, stamp]) => isSourceId(source) && stamps[stampKey(source)] !== stamp)
+    .map(([source, stamp]) => [source, parseStamp(stamp)] as const);
   return { ...state, rejected: { ...state.rejected, ...Object.fromEntries(failed) } };
 }

@@ -1,11 +1,11 @@
 import jsonPatch, { type Operation } from 'fast-json-patch';
-import type { Marks } from '../plan/baseline.ts';
+import type { Marks } from './marks.ts';
 import { at, changedKeys, isEmpty, isObject, stringMap, type Json, type StringMap } from '../json.ts';
 import type { WorkloadKind } from '../workload/kinds.ts';
 import { ACCEPT, PIN } from './snapshot.ts';
 import { isStampKey } from './stamp.ts';
 import { formatState, STATE } from './state.ts';
-import type { KeptSettings } from '../plan/undo.ts';
+import type { KeptSettings } from '../settings/undo.ts';
 import type { Workload } from '../workload/workload.ts';
 
 /** The JSON patch that gives a workload these marks, and puts back `settings`. It touches no other field. */

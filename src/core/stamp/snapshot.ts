@@ -1,6 +1,6 @@
 import { list, object, parseJson, text, type StringMap } from '../json.ts';
 import type { SourceId } from '../source/id.ts';
-import { isAbsent, isPinned, shortHash, stampKey, type Coverage, type Extent } from './stamp.ts';
+import { parseStamp, shortHash, stampKey, type Coverage, type Extent, type Stamp } from './stamp.ts';
 import type { Use } from '../source/uses.ts';
 
 export const PIN_LEVELS = ['configmaps', 'all'] as const;
@@ -22,8 +22,15 @@ export interface Recipe {
   readonly extent: Extent;
 }
 
-/** Why each of these snapshots, by name, does not exist and cannot be made. */
-export type Unpinnable = ReadonlyMap<string, string>;
+/** Why a snapshot does not exist and cannot be made. */
+export interface SnapshotFailure {
+  readonly cause: string;
+  /** Set when the source was written between the plan and the copy. A new plan will succeed. */
+  readonly sourceChanged?: true;
+}
+
+/** The snapshots that cannot be had, by name. */
+export type Unpinnable = ReadonlyMap<string, SnapshotFailure>;
 
 /** It follows from a stamp annotation alone, so any Pod or old revision tells which snapshots it needs. */
 export function snapshotNameFor(key: string, stamp: string): string {
@@ -39,17 +46,24 @@ export function snapshotName(source: SourceId, stamp: string): string {
   return snapshotNameFor(stampKey(source), stamp);
 }
 
+/** Whether a stamp names a snapshot that cannot be had. */
+export function lacksSnapshot(unpinnable: Unpinnable, source: SourceId, stamp: Stamp | undefined): boolean {
+  return unpinnable.size > 0 && stamp?.pinned === true && unpinnable.has(snapshotName(source, stamp.text));
+}
+
 export function isSnapshotName(name: string): boolean {
   return /^restamp-.+-[0-9a-f]{16}$/.test(name);
 }
 
 export function snapshotsNamedBy(stamps: StringMap): string[] {
-  return Object.entries(stamps).flatMap(([key, stamp]) => (isPinned(stamp) ? [snapshotNameFor(key, stamp)] : []));
+  return Object.entries(stamps).flatMap(([key, stamp]) =>
+    parseStamp(stamp).pinned ? [snapshotNameFor(key, stamp)] : [],
+  );
 }
 
 /** An optional source that was absent needs no snapshot: a reference to a name that nothing has keeps it absent. */
-export function needsNoSnapshot(stamp: string, uses: readonly Use[]): boolean {
-  return isAbsent(stamp) && uses.every((use) => use.optional);
+export function needsNoSnapshot(stamp: Stamp, uses: readonly Use[]): boolean {
+  return stamp.absent && uses.every((use) => use.optional);
 }
 
 export function extentOf(uses: readonly Use[], coverage: Coverage): Extent {

@@ -1,5 +1,7 @@
 import { createHmac, hash } from 'node:crypto';
+import type { StringMap } from '../json.ts';
 import { sourceKind, sourceName, type SourceId } from '../source/id.ts';
+import { SOURCE_KIND_NAMES } from '../source/kinds.ts';
 
 /** Which keys of a source count. A list is sorted and has no repeats. */
 export type Coverage = 'all' | readonly string[];
@@ -31,6 +33,21 @@ export interface Subject {
   readonly digests: ReadonlyMap<string, string> | undefined;
 }
 
+/** The value of a stamp annotation, `<format>.<key id>.<coverage>.<digest>`, taken apart. */
+export interface Stamp {
+  readonly type: 'stamp';
+  readonly text: string;
+  /** Everything but the digest. Two stamps of one scheme differ only if the source's content does. */
+  readonly scheme: string;
+  /** Whether the stamp names a snapshot. */
+  readonly pinned: boolean;
+  readonly keyId: string | undefined;
+  /** A hash of the keys that the stamp covers. */
+  readonly coverage: string | undefined;
+  /** Whether the source, or every covered key of it, was absent. */
+  readonly absent: boolean;
+}
+
 /** Changes the template when a rollout is due although the new stamps equal the old ones. */
 export const NUDGE = 'restamp.dev/nudge';
 
@@ -39,6 +56,7 @@ const PINNED_FORMAT = 'v1p';
 const UNKEYED = 'sha256';
 const ABSENT = 'absent';
 const LONGEST_NAME = 63;
+const PREFIXES = SOURCE_KIND_NAMES.map((kind) => `${kind}.restamp.dev/`);
 
 export function shortHash(value: string | Uint8Array, length: number): string {
   return hash('sha256', value).slice(0, length);
@@ -59,7 +77,7 @@ export function stampKey(source: SourceId): string {
 }
 
 export function isStampKey(key: string): boolean {
-  return key.startsWith('configmap.restamp.dev/') || key.startsWith('secret.restamp.dev/') || key === NUDGE;
+  return key === NUDGE || PREFIXES.some((prefix) => key.startsWith(prefix));
 }
 
 /** `<format>.<key id>.<coverage>.<digest>`. Without a key it is a plain hash, which is for ConfigMaps only. */
@@ -83,29 +101,48 @@ function digest({ namespace, source, coverage, digests }: Subject, key: Checksum
   return hmac.digest('hex').slice(0, 32);
 }
 
-/** Whether a difference between two values can only come from the content. */
-export function comparable(a: string, b: string): boolean {
-  return a.slice(0, a.lastIndexOf('.') + 1) === b.slice(0, b.lastIndexOf('.') + 1);
+/** Text of an unknown format still parses. It keeps its bytes, and is comparable with no stamp of this version. */
+export function parseStamp(text: string): Stamp {
+  const [, keyId, coverage] = text.split('.');
+  return {
+    type: 'stamp',
+    text,
+    scheme: text.slice(0, text.lastIndexOf('.') + 1),
+    pinned: text.startsWith(`${PINNED_FORMAT}.`),
+    keyId,
+    coverage,
+    absent: text.endsWith(`.${ABSENT}`),
+  };
 }
 
-export function isAbsent(value: string | undefined): boolean {
-  return value?.endsWith(`.${ABSENT}`) ?? false;
+/** A source's stamp among the annotations of a pod or a pod template. */
+export function stampOf(annotations: StringMap, source: SourceId): Stamp | undefined {
+  const text = annotations[stampKey(source)];
+  return text === undefined ? undefined : parseStamp(text);
 }
 
-export function keyIdOf(value: string): string | undefined {
-  return value.split('.')[1];
+/** A short hash of a template's stamps, which tells one config rollout from the next. */
+export function stampsId(stamps: StringMap): string {
+  return shortHash(JSON.stringify(Object.entries(stamps).sort(([a], [b]) => (a < b ? -1 : 1))), 16);
 }
 
-export function coverageOf(value: string): string | undefined {
-  return value.split('.')[2];
+/**
+ * How an earlier stamp relates to the stamps that the source would get now. It is `incomparable` when it was made with
+ * another checksum key or covers other keys, and so says nothing about the content.
+ */
+export function compareStamp(earlier: Stamp | undefined, now: readonly Stamp[]): 'same' | 'changed' | 'incomparable' {
+  if (now.some(({ text }) => text === earlier?.text)) return 'same';
+  return now.some(({ scheme }) => scheme === earlier?.scheme) ? 'changed' : 'incomparable';
 }
 
-/** Whether the stamp names a snapshot. */
-export function isPinned(value: string | undefined): value is `v1p.${string}` {
-  return value?.startsWith(`${PINNED_FORMAT}.`) ?? false;
+export function isCurrent(earlier: Stamp | undefined, now: readonly Stamp[]): boolean {
+  return compareStamp(earlier, now) === 'same';
 }
 
-/** Whether two values cover the same keys under different checksum keys. */
-export function differInKeyAlone(a: string, b: string): boolean {
-  return coverageOf(a) === coverageOf(b) && keyIdOf(a) !== keyIdOf(b);
+/** Whether an earlier stamp covers the same keys as one of these, but was made with a checksum key that is gone. */
+export function isUnderLostKey(earlier: Stamp | undefined, now: readonly Stamp[]): boolean {
+  return (
+    compareStamp(earlier, now) === 'incomparable' &&
+    now.some(({ coverage, keyId }) => coverage === earlier?.coverage && keyId !== earlier?.keyId)
+  );
 }

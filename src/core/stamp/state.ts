@@ -1,62 +1,79 @@
+/** The annotation `restamp.dev/state`, and its codec. */
 import {
   isEmpty,
   isObject,
   list,
+  mapValues,
   number,
   object,
   parseJson,
+  sortedFields,
   stringMap,
   text,
   type Json,
   type StringMap,
 } from '../json.ts';
 import { isSourceId, type SourceId } from '../source/id.ts';
+import { formatHold, parseHold, type Hold } from './hold.ts';
+import { formatRollout, parseRollout, type Rollout } from './rollout.ts';
+import { parseStamp, type Stamp } from './stamp.ts';
 
 export const STATE = 'restamp.dev/state';
-/** The base of a source that the template's pods still wait for. */
-export const WAITING = 'waiting';
 
-/** A rejection made while the source could not be read. It stands for whatever the source is next seen to hold. */
-export const UNKNOWN = 'unknown';
-/** A rejection that the user has withdrawn. */
-export const ACCEPTED = 'accepted';
+/** What a template's pods are taken to run with, where its stamp does not say so. */
+export type Base =
+  | Stamp
+  /** The pods cannot start until the source appears, and then start on whatever it holds. */
+  | { readonly type: 'waiting' };
 
-const VERSION = 1;
-/** Far beyond what any version will write, and far below what overflows the stack of `JSON.stringify`. */
-const DEEPEST = 32;
-
-/** Why drift must not roll now. A reason from a later version holds too, and other fields are kept. */
-export interface Hold extends Json {
-  readonly reason: string;
-}
+/** The content that was rolled back, and must stay out. */
+export type Rejection =
+  | Stamp
+  /** The source could not be read at the time. This stands for whatever it is next seen to hold. */
+  | { readonly type: 'unknown' }
+  /** The user has withdrawn the rejection with `restamp.dev/accept`. */
+  | { readonly type: 'accepted' };
 
 export interface State {
-  /** Per source, the value that the template is taken to run with, where its stamp does not say so. */
-  readonly base: StringMap;
+  /** By source. */
+  readonly base: Readonly<Record<string, Base>>;
+  /** By source. */
+  readonly rejected: Readonly<Record<string, Rejection>>;
+  /** Why drift must not roll now. */
   readonly hold?: Hold | undefined;
-  /** Per source, its value when it was rolled back. */
-  readonly rejected: StringMap;
   /** The stamps before the config-only rollout that is under way. */
   readonly good?: StringMap | undefined;
   /** The sources whose change started that rollout. */
   readonly cause?: readonly SourceId[] | undefined;
+  readonly rollout?: Rollout | undefined;
   /** Fields that this version does not know. */
   readonly other: Json;
 }
 
 export const NO_STATE: State = { base: {}, rejected: {}, other: {} };
 
+const VERSION = 1;
+/** Far beyond what any version will write, and far below what overflows the stack of `JSON.stringify`. */
+const DEEPEST = 32;
+
+/** The stamp in a base or a rejection, if it has one. */
+export function stampIn(value: Base | Rejection | undefined): Stamp | undefined {
+  return value?.type === 'stamp' ? value : undefined;
+}
+
 export function parseState(annotation: string | undefined): State {
   if (annotation === undefined) return NO_STATE;
-  const { base, rejected, hold, good, cause, ...rest } = object(parseJson(annotation));
+  const { base, rejected, hold, good, cause, rollout, ...rest } = object(parseJson(annotation));
   const { v, ...other } = writableFields(rest);
-  const reason = text(object(hold).reason);
   return {
-    base: stringMap(base),
-    rejected: stringMap(rejected),
-    hold: reason ? { ...writableFields(object(hold)), reason } : undefined,
+    base: mapValues(stringMap(base), (value): Base => (value === 'waiting' ? { type: value } : parseStamp(value))),
+    rejected: mapValues(stringMap(rejected), (value): Rejection =>
+      value === 'unknown' || value === 'accepted' ? { type: value } : parseStamp(value),
+    ),
+    hold: parseHold(writableFields(object(hold))),
     good: isObject(good) ? stringMap(good) : undefined,
     cause: isObject(good) ? list(cause).map(text).filter(isSourceId) : undefined,
+    rollout: parseRollout(rollout),
     other: (number(v) ?? VERSION) > VERSION && !isEmpty(other) ? { v, ...other } : other,
   };
 }
@@ -73,19 +90,20 @@ function isWritable(value: unknown, depth: number): boolean {
 }
 
 /** Equal states give equal text. Undefined for an empty state, whose annotation is left out. */
-export function formatState({ base, rejected, other, ...known }: State): string | undefined {
-  const fields = sorted({
+export function formatState({ base, rejected, hold, good, rollout, other, ...plain }: State): string | undefined {
+  const fields = sortedFields({
     ...other,
-    ...known,
-    base: isEmpty(base) ? undefined : sorted(base),
-    rejected: isEmpty(rejected) ? undefined : sorted(rejected),
-    good: known.good && sorted(known.good),
-    hold: known.hold && sorted(known.hold),
+    ...plain,
+    base: formatBySource(base),
+    rejected: formatBySource(rejected),
+    hold: hold && formatHold(hold),
+    good: good && sortedFields(good),
+    rollout: rollout && formatRollout(rollout),
   });
   return isEmpty(fields) ? undefined : JSON.stringify({ v: VERSION, ...fields });
 }
 
-function sorted(fields: Json): Json {
-  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
+function formatBySource(values: Readonly<Record<string, Base | Rejection>>): Json | undefined {
+  if (isEmpty(values)) return undefined;
+  return sortedFields(mapValues(values, (value) => (value.type === 'stamp' ? value.text : value.type)));
 }

@@ -38,9 +38,13 @@ export function parseProgress(kind: WorkloadKind, resource: Json): Progress {
     updated,
     available,
     healthy: silent || (updated >= desired && available >= desired && total <= updated),
-    deadlineExceeded:
-      observed && objects(status.conditions).some(({ reason }) => reason === 'ProgressDeadlineExceeded'),
+    deadlineExceeded: observed && reportsDeadline(resource),
   };
+}
+
+/** Whether the status says `ProgressDeadlineExceeded`. That may be left over from an earlier template. */
+export function reportsDeadline(resource: Json): boolean {
+  return objects(at(resource, 'status', 'conditions')).some(({ reason }) => reason === 'ProgressDeadlineExceeded');
 }
 
 export function isComplete({ observed, healthy }: Progress): boolean {

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { at, isObject, list, object, stringMap, text, type Json, type StringMap } from '../json.ts';
+import { at, isObject, list, number, object, stringMap, text, type Json, type StringMap } from '../json.ts';
 import type { WorkloadKind } from './kinds.ts';
 import { isPeerKey } from '../settings/peers.ts';
 import { PIN, PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
 import { isStampKey } from '../stamp/stamp.ts';
-import { parseState, STATE, type State } from '../stamp/state.ts';
+import type { Marks } from '../stamp/marks.ts';
+import { parseProgress, reportsDeadline, type Progress } from './progress.ts';
+import { formatState, parseState, STATE, type State } from '../stamp/state.ts';
 import { parseStrategy, type Strategy } from './strategy.ts';
 import { SOURCE_KIND_NAMES } from '../source/kinds.ts';
 import { findUses, type Consumption } from '../source/uses.ts';
@@ -14,6 +16,7 @@ export interface Workload extends Consumption {
   readonly kind: WorkloadKind;
   readonly namespace: string;
   readonly name: string;
+  readonly generation: number;
   readonly owned: boolean;
   readonly restored: boolean;
   /** The settings on the workload, and those on its pod template. */
@@ -25,11 +28,16 @@ export interface Workload extends Consumption {
   readonly unfitToPin: string | undefined;
   readonly state: State;
   readonly strategy: Strategy;
+  readonly progress: Progress;
+  /** Whether its status says `ProgressDeadlineExceeded`, of this template or of an earlier one. */
+  readonly reportsDeadline: boolean;
   /** The bytes that annotations other than stamps and state take, on the workload and on its template. */
   readonly annotationBytes: { readonly workload: number; readonly template: number };
 }
 
 const RESTORE_MARK = 'velero.io/restore-name';
+/** Kubernetes refuses an object or a template whose annotations take more. */
+const ANNOTATION_LIMIT = 256 * 1024;
 
 /** Undefined for a half-formed workload, which is the API server's to refuse. */
 export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: string): Workload | undefined {
@@ -44,6 +52,7 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
     kind,
     namespace,
     name: text(metadata.name) || text(metadata.generateName),
+    generation: number(metadata.generation) ?? 0,
     owned: list(metadata.ownerReferences).length > 0,
     restored:
       ((Object.keys(stamps).length > 0 || STATE in annotations) && !markedAtAdmission(metadata)) ||
@@ -56,6 +65,8 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
     unfitToPin: whyUnfitToPin(kind, object(template.spec)),
     state: parseState(annotations[STATE]),
     strategy: parseStrategy(kind, object(resource.spec)),
+    progress: parseProgress(kind, resource),
+    reportsDeadline: reportsDeadline(resource),
     annotationBytes: {
       workload: annotationBytes(stringMap(annotations, (key) => key !== STATE)),
       template: annotationBytes(stringMap(onTemplate, (key) => !isStampKey(key))),
@@ -92,7 +103,16 @@ function isWellFormed(resource: Json, template: Json): boolean {
   return containers.length > 0 && containers.every(isObject) && maps.every((map) => isObject(map ?? {}));
 }
 
-export function annotationBytes(annotations: StringMap): number {
+/** Whether Kubernetes would accept the workload with these marks. */
+export function fitsOn({ annotationBytes: taken }: Workload, { stamps, state }: Marks): boolean {
+  const stored = formatState(state);
+  return (
+    taken.template + annotationBytes(stamps) <= ANNOTATION_LIMIT &&
+    taken.workload + annotationBytes(stored ? { [STATE]: stored } : {}) <= ANNOTATION_LIMIT
+  );
+}
+
+function annotationBytes(annotations: StringMap): number {
   return Object.entries(annotations).reduce((sum, [key, value]) => sum + key.length + Buffer.byteLength(value), 0);
 }
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { PIN, snapshotName } from '../../../src/core/stamp/snapshot.ts';
-import { isPinned } from '../../../src/core/stamp/stamp.ts';
+import { parseStamp } from '../../../src/core/stamp/stamp.ts';
 import {
   APP,
   APP_STAMP,
@@ -26,9 +26,11 @@ const REVISION = 'deployment.kubernetes.io/revision';
 
 const pinned = (set = { pin: 'all' }, options = {}) => workload(USES, { set, ...options });
 const labelOf = ({ stored }) => stored.spec.template.metadata.labels?.[PIN];
-const pinnedKeys = ({ stamps }) => Object.keys(stamps).filter((name) => isPinned(stamps[name]));
+const pinnedKeys = ({ stamps }) => Object.keys(stamps).filter((name) => parseStamp(stamps[name]).pinned);
 const look = ({ stored }, sources, reconcile = {}, options = {}) => decide(stored, sources, { reconcile, ...options });
-const lacking = ({ stamps }) => ({ unpinnable: new Map([[snapshotName(APP, stamps[APP_STAMP]), 'the cause']]) });
+const lacking = ({ stamps }) => ({
+  unpinnable: new Map([[snapshotName(APP, stamps[APP_STAMP]), { cause: 'the cause' }]]),
+});
 
 function annotate({ stored }, values, sources, options = {}) {
   const next = edited(stored, ({ metadata }) => Object.assign(metadata.annotations, settings(values)));
@@ -335,7 +337,8 @@ describe('a failed rollout', () => {
   it('returns to the stamps before it, and stays there', () => {
     const back = look(second, config('2'), FAILED);
     expect(back.stamps).toEqual(first.stamps);
-    expect(back.state).toEqual({ v: 1, rejected: { [APP]: second.stamps[APP_STAMP] } });
+    const rollout = expect.objectContaining({ trigger: 'rollback', sources: [APP] });
+    expect(back.state).toEqual({ v: 1, rejected: { [APP]: second.stamps[APP_STAMP] }, rollout });
     expect(look(back, config('2'), FAILED).patch).toEqual([]);
   });
 
@@ -383,7 +386,8 @@ describe('a failed rollout', () => {
 
   it('keeps its way back while the earlier snapshot is lost', () => {
     const stuck = look(second, config('2'), FAILED, lacking(first));
-    expect([stuck.patch, stuck.codes]).toEqual([[], ['cannot-pin']]);
+    expect([stuck.stampsChanged, stuck.codes]).toEqual([[], ['cannot-pin']]);
+    expect(stuck.state).toEqual({ ...second.state, rollout: { ...second.state.rollout, failure: 'crash-loop' } });
   });
 });
 

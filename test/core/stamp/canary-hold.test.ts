@@ -1,3 +1,4 @@
+import { parseStamp } from '../../../src/core/stamp/stamp.ts';
 import { describe, expect, it } from 'vitest';
 import { guardOf, withGuard, withRejected } from '../../../src/core/stamp/canary-hold.ts';
 import { NO_STATE } from '../../../src/core/stamp/state.ts';
@@ -83,10 +84,13 @@ describe('the canary hold', () => {
 
 describe('content that a canary failed on', () => {
   const tried = decide(manifest(), config('2')).stamps[APP_STAMP];
-  const marks = { stamps: created.stamps, state: { ...NO_STATE, rejected: { [DB]: 'earlier' } } };
+  const marks = { stamps: created.stamps, state: { ...NO_STATE, rejected: { [DB]: parseStamp('earlier') } } };
 
   it('is rejected, unless the stable pods run it', () => {
-    expect(withRejected(marks, { [APP]: tried }).rejected).toEqual({ [APP]: tried, [DB]: 'earlier' });
+    expect(withRejected(marks, { [APP]: tried }).rejected).toEqual({
+      [APP]: parseStamp(tried),
+      [DB]: parseStamp('earlier'),
+    });
     expect(withRejected(marks, { [APP]: created.stamps[APP_STAMP] })).toEqual(marks.state);
   });
 

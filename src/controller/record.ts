@@ -1,0 +1,46 @@
+import type { Told } from '../journal/news.ts';
+import type { ReloadRecord } from '../reload/job.ts';
+import { NO_RECORD, type RolloutRecord } from '../rollout/record.ts';
+import { newReader, type Reader } from '../sources/source-cache.ts';
+import type { Stored } from '../sources/workload-index.ts';
+import type { SnapshotRecord } from './snapshots.ts';
+import type { Staleness } from './staleness.ts';
+import type { FreedPods } from './stuck-pods.ts';
+
+/** All that the controller remembers about one workload. It lasts for one term of leadership at the most. */
+export interface WorkloadRecord {
+  /** The latest version. */
+  stored: Stored;
+  /** Its interest in its sources, which queues it when one changes. */
+  readonly reader: Reader;
+  /** What `next()` remembers. */
+  rollout: RolloutRecord;
+  /** When to list its pods, while a rollout of it could still fail. */
+  inspectAt: number | undefined;
+  /** What has been announced. Undefined until the first look is over. */
+  told: Told | undefined;
+  /** The `rolloutId` of the latest restart that was handed to the journal. */
+  journaled: string | undefined;
+  /** Its turn under the rate limit, while a write that is not urgent waits. */
+  writeTurn: number | undefined;
+  stale: Staleness | undefined;
+  reload: ReloadRecord | undefined;
+  snapshots: SnapshotRecord | undefined;
+  freed: FreedPods | undefined;
+}
+
+export function newRecord(stored: Stored, onSourceChange: () => void): WorkloadRecord {
+  return {
+    stored,
+    reader: newReader(onSourceChange),
+    rollout: NO_RECORD,
+    inspectAt: undefined,
+    told: undefined,
+    journaled: undefined,
+    writeTurn: undefined,
+    stale: undefined,
+    reload: undefined,
+    snapshots: undefined,
+    freed: undefined,
+  };
+}

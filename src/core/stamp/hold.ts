@@ -1,0 +1,192 @@
+/** Every reason for which a config change can be held, with its stored fields, its Event and its advice. */
+import { number, sortedFields, text, type Json } from '../json.ts';
+import { isSourceId, type SourceId } from '../source/id.ts';
+import { formatTime, parseTime } from '../time.ts';
+import { quoted } from '../text.ts';
+import { parseStamp, type Stamp } from './stamp.ts';
+
+interface AnyHold {
+  /** When the change was first held, for whatever reason, in epoch milliseconds. Only the controller sets it. */
+  readonly since?: number | undefined;
+  /** The hold as it was read, so that fields which this version does not know are written back. */
+  readonly stored?: Json | undefined;
+}
+
+export interface SettingHold extends AnyHold {
+  readonly reason: 'setting';
+}
+
+export interface QueuedHold extends AnyHold {
+  readonly reason: 'queued';
+}
+
+export interface BackoffHold extends AnyHold {
+  readonly reason: 'backoff';
+  readonly until: number | undefined;
+  /** How many rollouts in a row led to this pause. */
+  readonly streak: number | undefined;
+}
+
+export interface HaltedHold extends AnyHold {
+  readonly reason: 'halted';
+  /** Whether the change broke other workloads, or this workload seems to rewrite the source at each start. */
+  readonly cause: 'broken' | 'loop' | undefined;
+  readonly source: SourceId | undefined;
+  /** A stamp of the whole source. The halt lasts while the source holds this content. */
+  readonly value: Stamp | undefined;
+}
+
+export interface CanaryHold extends AnyHold {
+  readonly reason: 'canary';
+  /** The name of the CanaryDeployment. */
+  readonly by: string | undefined;
+}
+
+/** A hold that a later version of Restamp wrote. Admission respects it like any other. */
+export interface UnknownHold extends AnyHold {
+  readonly reason: 'unknown';
+  readonly name: string;
+}
+
+export type Hold = SettingHold | QueuedHold | BackoffHold | HaltedHold | CanaryHold | UnknownHold;
+
+/** Where `restamp.dev/hold` is set. */
+export type HoldLevel = 'workload' | 'namespace' | 'cluster' | 'flag';
+
+/** What `restamp status` offers against a hold. The report turns it into a sentence and a command. */
+export type Remedy =
+  | { readonly type: 'lift-setting' }
+  | { readonly type: 'follow-canary' }
+  | { readonly type: 'override-halt'; readonly source: SourceId; readonly action: string }
+  | { readonly type: 'restart'; readonly action: string };
+
+export interface Advice {
+  /** Continues the sentence "Config changed but not rolled, as …". */
+  readonly why: string;
+  readonly fix: string;
+  readonly remedy: Remedy;
+}
+
+interface Row<H extends Hold> {
+  /** Who ends the hold. Admission and reports respect the controller's holds until the controller lifts them. */
+  readonly liftedBy: 'user' | 'controller' | 'canary';
+  /** The Event that is sent when the hold begins. */
+  readonly event: { readonly type: 'Normal' | 'Warning'; readonly reason: string };
+  parse(stored: Json): H;
+  format(hold: H): Json;
+  advise(hold: H, level: HoldLevel | undefined): Advice;
+}
+
+type Reason = Hold['reason'];
+type HoldFor = { readonly [R in Reason]: Extract<Hold, { reason: R }> };
+
+const HELD = { type: 'Warning', reason: 'RolloutHeld' } as const;
+const WAIT_OR_RESTART: Remedy = { type: 'restart', action: 'Wait for its turn, or roll now' };
+const RESTART: Remedy = { type: 'restart', action: 'To roll now, restart it' };
+
+const BY_LEVEL: Readonly<Record<HoldLevel, Omit<Advice, 'remedy'>>> = {
+  workload: { why: 'the workload is on hold', fix: 'remove its restamp.dev/hold annotation' },
+  namespace: { why: 'the namespace is on hold', fix: 'remove its restamp.dev/hold annotation' },
+  cluster: { why: 'the cluster is on hold', fix: "remove restamp.dev/hold from Restamp's namespace" },
+  flag: { why: 'Restamp runs with --hold', fix: 'restart it without that flag' },
+};
+
+export const HOLDS: { readonly [R in Reason]: Row<HoldFor[R]> } = {
+  setting: {
+    liftedBy: 'user',
+    event: HELD,
+    parse: () => ({ reason: 'setting' }),
+    format: () => ({}),
+    advise: (_, level) => ({ ...(level ? BY_LEVEL[level] : unexplained('setting')), remedy: { type: 'lift-setting' } }),
+  },
+  queued: {
+    liftedBy: 'controller',
+    event: { type: 'Normal', reason: 'RolloutQueued' },
+    parse: () => ({ reason: 'queued' }),
+    format: () => ({}),
+    advise: () => ({ why: 'the rollout waits for a free slot', fix: 'it starts by itself', remedy: WAIT_OR_RESTART }),
+  },
+  backoff: {
+    liftedBy: 'controller',
+    event: { type: 'Warning', reason: 'RolloutBackoff' },
+    parse: ({ until, streak }) => ({ reason: 'backoff', until: parseTime(until), streak: number(streak) }),
+    format: ({ until, streak }) => ({ until: formatTime(until), streak }),
+    advise: () => ({ why: 'it changes too often', fix: 'the last value rolls after a pause', remedy: WAIT_OR_RESTART }),
+  },
+  halted: {
+    liftedBy: 'controller',
+    event: { type: 'Warning', reason: 'RolloutHalted' },
+    parse: ({ cause, source, value }) => ({
+      reason: 'halted',
+      cause: cause === 'loop' || cause === 'broken' ? cause : undefined,
+      source: typeof source === 'string' && isSourceId(source) ? source : undefined,
+      value: typeof value === 'string' ? parseStamp(value) : undefined,
+    }),
+    format: ({ cause, source, value }) => ({ cause, source, value: value?.text }),
+    advise: adviseOnHalt,
+  },
+  canary: {
+    liftedBy: 'canary',
+    event: HELD,
+    parse: ({ by }) => ({ reason: 'canary', by: text(by) || undefined }),
+    format: ({ by }) => ({ by }),
+    advise: ({ by = '' }, level) => ({
+      ...(level ? BY_LEVEL[level] : { why: 'a canary tries it first', fix: `see the CanaryDeployment ${quoted(by)}` }),
+      remedy: { type: 'follow-canary' },
+    }),
+  },
+  unknown: {
+    liftedBy: 'controller',
+    event: HELD,
+    parse: ({ reason }) => ({ reason: 'unknown', name: text(reason) }),
+    format: () => ({}),
+    advise: ({ name }) => ({ ...unexplained(name), remedy: RESTART }),
+  },
+};
+
+function adviseOnHalt({ cause, source }: HaltedHold): Advice {
+  const [verb, why] =
+    cause === 'loop' ? ['Ignore', 'its own rollouts keep changing it'] : ['Fix', 'the change broke other workloads'];
+  return {
+    why,
+    fix: `${verb.toLowerCase()} the source, or annotate it restamp.dev/halt=false`,
+    remedy: source
+      ? { type: 'override-halt', source, action: `${verb} ${source}, or override the halt for all its users` }
+      : RESTART,
+  };
+}
+
+function unexplained(name: string): Omit<Advice, 'remedy'> {
+  return { why: `it has the hold ${quoted(name)}`, fix: 'restart the workload to override' };
+}
+
+/** The reasons that this version writes. */
+export const HOLD_REASONS: readonly string[] = Object.keys(HOLDS).filter((reason) => reason !== 'unknown');
+
+/** The reason as it is stored, and as reports and metrics show it. */
+export function holdName(hold: Hold): string {
+  return hold.reason === 'unknown' ? hold.name : hold.reason;
+}
+
+export function adviceFor(hold: Hold, level: HoldLevel | undefined): Advice {
+  return rowOf(hold.reason).advise(hold, level);
+}
+
+export function parseHold(stored: Json): Hold | undefined {
+  const name = text(stored.reason);
+  if (name === '') return undefined;
+  return { ...HOLDS[isReason(name) ? name : 'unknown'].parse(stored), since: parseTime(stored.since), stored };
+}
+
+export function formatHold(hold: Hold): Json {
+  const known = { ...rowOf(hold.reason).format(hold), reason: holdName(hold), since: formatTime(hold.since) };
+  return sortedFields({ ...hold.stored, ...sortedFields(known) });
+}
+
+function isReason(name: string): name is Reason {
+  return Object.hasOwn(HOLDS, name);
+}
+
+function rowOf<R extends Reason>(reason: R): Row<HoldFor[R]> {
+  return HOLDS[reason];
+}

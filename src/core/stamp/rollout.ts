@@ -1,0 +1,82 @@
+/** The state's `rollout` field: what a new leader must know about the latest restart that Restamp caused. */
+import { isDeepStrictEqual } from 'node:util';
+import { list, number, object, sortedFields, text, type Json } from '../json.ts';
+import { isSourceId, type SourceId } from '../source/id.ts';
+import { formatTime, parseTime } from '../time.ts';
+
+export const TRIGGERS = ['controller', 'admission', 'rollback'] as const;
+export type Trigger = (typeof TRIGGERS)[number];
+
+const FAILURES = ['crash-loop', 'deadline'] as const;
+export type Failure = (typeof FAILURES)[number];
+
+/** The controller's latest rollouts of one workload, which followed each other with no calm between them. */
+export interface Streak {
+  readonly count: number;
+  /** How many of the last ones were for a change that the rollout before seems to have made. */
+  readonly echoes: number;
+  /** When the latest one began, in epoch milliseconds. */
+  readonly rolledAt: number;
+}
+
+export interface Rollout {
+  /** The `stampsId` of the template that it made. With other stamps in the template, the field is out of date. */
+  readonly stamps: string;
+  /** The workload's generation when it began. Undefined if a version of Restamp without this field began it. */
+  readonly generation: number | undefined;
+  readonly trigger: Trigger;
+  /** The sources whose change started it, or which it rolled back. */
+  readonly sources: readonly SourceId[];
+  /** The sources to blame if it fails. A workload that was already broken proves nothing about a further change. */
+  readonly suspects: readonly SourceId[];
+  /** Whether the workload already reported `ProgressDeadlineExceeded` when it began. */
+  readonly overdue: boolean;
+  readonly failure?: Failure | undefined;
+  readonly streak?: Streak | undefined;
+  /** Whether its Event is known to have been sent. */
+  readonly announced: boolean;
+}
+
+/** Differs between any two rollouts of one workload, even if they lead to the same stamps. */
+export function rolloutId({ generation, stamps }: Rollout): string {
+  return `${generation ?? ''}/${stamps}`;
+}
+
+export function parseRollout(value: unknown): Rollout | undefined {
+  const stored = object(value);
+  const trigger = TRIGGERS.find((each) => each === stored.trigger);
+  if (!trigger) return undefined;
+  const sourcesIn = (field: unknown): SourceId[] => list(field).map(text).filter(isSourceId);
+  return {
+    stamps: text(stored.stamps),
+    generation: integer(stored.generation),
+    trigger,
+    sources: sourcesIn(stored.sources),
+    suspects: sourcesIn(stored.suspects ?? stored.sources),
+    overdue: stored.overdue === true,
+    failure: FAILURES.find((each) => each === stored.failure),
+    streak: parseStreak(object(stored.streak)),
+    announced: stored.announced === true,
+  };
+}
+
+function parseStreak(stored: Json): Streak | undefined {
+  const rolledAt = parseTime(stored.rolledAt);
+  if (rolledAt === undefined) return undefined;
+  return { count: integer(stored.count) ?? 0, echoes: integer(stored.echoes) ?? 0, rolledAt };
+}
+
+function integer(value: unknown): number | undefined {
+  return Number.isSafeInteger(value) ? number(value) : undefined;
+}
+
+/** Fields that have their usual value are left out. */
+export function formatRollout({ suspects, overdue, streak, announced, ...rest }: Rollout): Json {
+  return sortedFields({
+    ...rest,
+    suspects: isDeepStrictEqual(suspects, rest.sources) ? undefined : suspects,
+    overdue: overdue || undefined,
+    streak: streak && { count: streak.count, echoes: streak.echoes, rolledAt: formatTime(streak.rolledAt) },
+    announced: announced || undefined,
+  });
+}

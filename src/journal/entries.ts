@@ -1,0 +1,55 @@
+/** The wording of the journal's entries about restarts, failures and hot reload. Holds have theirs in the catalogue. */
+import type { SourceId } from '../core/source/id.ts';
+import { rolloutId, type Failure, type Rollout } from '../core/stamp/rollout.ts';
+import { enumerate } from '../core/text.ts';
+import type { Entry } from './journal.ts';
+
+export type Notice = Omit<Entry, 'subject'>;
+
+const FAILURES: Readonly<Record<Failure, string>> = {
+  'crash-loop': 'new pods crash-loop',
+  deadline: 'the rollout missed its deadline',
+};
+
+/** `changes` says what changed in the rollout's sources. */
+export function restarted(rollout: Rollout, changes: string, waitedMs?: number): Notice {
+  const { trigger, sources } = rollout;
+  const common = { occasion: rolloutId(rollout), counts: { type: 'restart', trigger, waitedMs } } as const;
+  if (trigger === 'rollback') {
+    const message = `Returning to the last good config, as the change to ${enumerate(sources, 700)} failed`;
+    return { ...common, type: 'Warning', reason: 'ConfigRolledBack', message };
+  }
+  const message =
+    trigger === 'admission'
+      ? `Rolling out with a write to the workload: ${changes}`
+      : `Rolling out: ${sources.length > 0 ? changes : 'the pinning changed'}`;
+  return { ...common, type: 'Normal', reason: 'ConfigRollout', message };
+}
+
+export function failed({ sources, generation }: Rollout, failure: Failure): Notice {
+  const message = `After the change to ${enumerate(sources, 600) || 'its config'}, ${FAILURES[failure]}`;
+  return { type: 'Warning', reason: 'RolloutFailed', message, occasion: `RolloutFailed ${message}${generation ?? ''}` };
+}
+
+export function keyLost(sources: readonly SourceId[], resourceVersion: string): Notice {
+  const message = `The checksum key of ${enumerate(sources, 600)} is gone, so a change at the same time would be missed; restart the workload if there was one`;
+  return { type: 'Warning', reason: 'ChecksumKeyLost', message, occasion: resourceVersion };
+}
+
+export function refreshed(sources: readonly SourceId[], pods: number, now: number): Notice {
+  const message = `Refreshing the files of ${pods} running ${pods > 1 ? 'pods' : 'pod'} for ${enumerate(sources, 700)}`;
+  const counts = { type: 'refresh', pods } as const;
+  return { type: 'Normal', reason: 'ConfigRefreshed', message, occasion: message + String(now), counts };
+}
+
+/** `pods` is empty if they could not be listed. `content` tells one change from another. */
+export function refreshFailed(
+  sources: readonly SourceId[],
+  pods: readonly string[],
+  cause: string,
+  content: string,
+): Notice {
+  const which = pods.length === 0 ? 'the pods' : `${pods.length > 1 ? 'the pods' : 'the pod'} ${enumerate(pods, 300)}`;
+  const message = `Restamp cannot annotate ${which} to refresh the files of ${enumerate(sources, 300)} (${cause}), and tries again. The kubelet still updates the files within about two minutes`;
+  return { type: 'Warning', reason: 'RefreshFailed', message, occasion: content };
+}

@@ -1,0 +1,45 @@
+/** The one record of what happened to a workload. Each entry goes to every sink. */
+import type { Logger } from 'pino';
+import type { Trigger } from '../core/stamp/rollout.ts';
+import { EventRecorder, type Event, type ObjectReference } from '../kube/events.ts';
+import type { WatchContext } from '../kube/watch.ts';
+
+export interface Entry extends Event {
+  readonly subject: ObjectReference;
+  /** What the entry adds to the metrics. `waitedMs` is the time from seeing the change to patching the template. */
+  readonly counts?:
+    | { readonly type: 'restart'; readonly trigger: Trigger; readonly waitedMs: number | undefined }
+    | { readonly type: 'refresh'; readonly pods: number };
+  /** Set when an earlier leader may have recorded it. Only a sink that drops duplicates may take it. */
+  readonly repeat?: boolean;
+}
+
+/** A sink that sends in the background returns a promise, which resolves once it has sent the entry or given up. */
+export type Sink = (entry: Entry) => Promise<void> | void;
+
+export class Journal {
+  readonly #sinks: readonly Sink[];
+
+  /** The log and Events are always among the sinks. */
+  constructor(context: WatchContext, more: readonly Sink[] = []) {
+    this.#sinks = [logSink(context.log), eventSink(context), ...more];
+  }
+
+  /** Returns at once. `onSent` is called when every sink is done with the entry, unless the leader's term ends first. */
+  record(entry: Entry, onSent?: () => void): void {
+    void Promise.all(this.#sinks.map(async (sink) => sink(entry))).then(onSent);
+  }
+}
+
+function logSink(log: Logger): Sink {
+  return ({ subject: { kind, namespace, name }, reason, message, repeat }) => {
+    if (!repeat) log.info({ kind, namespace, name, reason }, message);
+  };
+}
+
+/** An Event's name follows from its occasion, so the API server refuses a repeat. */
+function eventSink({ client, log, signal }: WatchContext): Sink {
+  const recorder = new EventRecorder(client, log, signal);
+  return ({ subject, type, reason, message, occasion }) =>
+    recorder.record(subject, { type, reason, message, occasion });
+}

@@ -1,0 +1,32 @@
+import { Counter, Histogram, type Registry } from 'prom-client';
+import { TRIGGERS } from '../core/stamp/rollout.ts';
+import type { Sink } from './journal.ts';
+
+/** Counts the journal's entries. One process registers it once, and each term of leadership shares it. */
+export function metricsSink(registry: Registry): Sink {
+  const registers = [registry];
+  const rollouts = new Counter({
+    name: 'restamp_rollouts_total',
+    help: 'Config-only rollouts, by what began them.',
+    labelNames: ['trigger'],
+    registers,
+  });
+  const latency = new Histogram({
+    name: 'restamp_change_to_patch_seconds',
+    help: 'Time from seeing a change to patching the template, with settle and holds.',
+    buckets: [0.1, 0.5, 1, 2.5, 5, 6, 10, 30, 60, 300, 1800, 7200],
+    registers,
+  });
+  const refreshes = new Counter({
+    name: 'restamp_pod_refreshes_total',
+    help: 'Pods annotated for hot reload.',
+    registers,
+  });
+  for (const trigger of TRIGGERS) rollouts.inc({ trigger }, 0);
+  return ({ counts, repeat }) => {
+    if (!counts || repeat) return;
+    if (counts.type === 'refresh') return refreshes.inc(counts.pods);
+    rollouts.inc({ trigger: counts.trigger });
+    if (counts.waitedMs !== undefined) latency.observe(counts.waitedMs / 1000);
+  };
+}

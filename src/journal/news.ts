@@ -1,0 +1,95 @@
+/** Tells which of a workload's findings, holds and failures are new, so that each is announced once. Pure. */
+import type { Finding } from '../core/findings/finding.ts';
+import { groupWarnings } from '../core/findings/warnings.ts';
+import type { Choice } from '../core/plan/choice.ts';
+import type { Plan } from '../core/plan/plan.ts';
+import { HOLDS } from '../core/stamp/hold.ts';
+import { stampsId } from '../core/stamp/stamp.ts';
+import { formatTime } from '../core/time.ts';
+import { describeChanges, nowRunning, type Running } from './changes.ts';
+import { failed, type Notice } from './entries.ts';
+
+/** What this leader has announced about a workload. */
+export interface Told {
+  /** The ids of the conditions that applied at the last look. */
+  readonly standing: readonly string[];
+  /** The ids of the latest conditions, whether they still apply or not. */
+  readonly past: readonly string[];
+  readonly running: Running;
+}
+
+export interface Situation {
+  readonly plan: Plan;
+  readonly choice: Choice;
+  /** The decision's findings and the controller's own. */
+  readonly findings: readonly Finding[];
+  readonly now: number;
+}
+
+/** Something that is announced when it begins to apply. */
+interface Condition {
+  readonly id: string;
+  notice(told: Told | undefined): Notice;
+}
+
+const MOST_FINDINGS = 20;
+
+export function hasNews(told: Told | undefined, situation: Situation): boolean {
+  return conditionsIn(situation).some(({ id }) => !told?.standing.includes(id));
+}
+
+export function news(told: Told | undefined, situation: Situation): { told: Told; notices: Notice[] } {
+  const { plan, choice } = situation;
+  const conditions = conditionsIn(situation);
+  const standing = conditions.map(({ id }) => id);
+  return {
+    told: {
+      standing,
+      past: [...new Set([...standing, ...(told?.past ?? [])])].slice(0, 2 * MOST_FINDINGS),
+      running: nowRunning(told?.running, plan.dependencies, [...plan.drift, ...choice.rejected]),
+    },
+    notices: conditions.filter(({ id }) => !told?.standing.includes(id)).map((each) => each.notice(told)),
+  };
+}
+
+/** What is remembered once the controller has restarted the workload with this choice. */
+export function afterRestart(told: Told | undefined, { plan, choice }: Pick<Situation, 'plan' | 'choice'>): Told {
+  return { standing: [], past: [], ...told, running: nowRunning(told?.running, plan.dependencies, choice.rejected) };
+}
+
+function conditionsIn(situation: Situation): Condition[] {
+  const { rollout } = situation.choice.state;
+  const failure = rollout?.failure && failed(rollout, rollout.failure);
+  const findings = groupWarnings(situation.findings.filter(({ code }) => code !== 'pin-changed'))
+    .slice(0, MOST_FINDINGS)
+    .map(({ finding: { code }, message }) => {
+      const reason = code.replace(/(?:^|-)(.)/g, (_, letter: string) => letter.toUpperCase());
+      return (code === 'config-held' ? heldCondition : findingCondition)(situation, reason, message);
+    });
+  return failure ? [...findings, { id: failure.occasion, notice: () => failure }] : findings;
+}
+
+/** Only a recurrence gets an occasion with a time in it. The API server then refuses a new leader's repeat of the rest. */
+function findingCondition({ now }: Situation, reason: string, message: string): Condition {
+  const id = `${reason} ${message}`;
+  return {
+    id,
+    notice: (told) => ({ type: 'Warning', reason, message, occasion: id + (told?.past.includes(id) ? now : '') }),
+  };
+}
+
+/** Held config is announced again after each rollout, since it is then another change that is held. */
+function heldCondition({ plan, choice }: Situation, fallback: string, message: string): Condition {
+  const { hold } = choice.state;
+  const event = choice.obstacle === 'hold' && hold ? HOLDS[hold.reason].event : undefined;
+  const { type, reason } = event ?? { type: 'Warning', reason: fallback };
+  const template = stampsId(choice.stamps);
+  const notice = (told: Told | undefined): Notice => {
+    const held = plan.dependencies.filter(({ source }) => plan.drift.includes(source));
+    const episode = JSON.stringify([template, held.map(({ values }) => values[0]?.text), formatTime(hold?.since)]);
+    const changes = describeChanges(told?.running, plan.dependencies, [...plan.drift, ...choice.rejected]);
+    const repeat = !told && plan.old.state.hold?.since !== undefined && plan.old.state.hold.reason === hold?.reason;
+    return { type, reason, message: `${message} (${changes})`, occasion: `${reason} ${message}${episode}`, repeat };
+  };
+  return { id: `${reason} ${message} ${template}`, notice };
+}

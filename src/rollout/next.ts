@@ -1,0 +1,87 @@
+/** When a workload gets what `plan()` offers. Admission, the controller and the reports all call this. */
+import { diagnose } from '../core/findings/diagnose.ts';
+import type { Finding } from '../core/findings/finding.ts';
+import { changedKeys } from '../core/json.ts';
+import type { Choice } from '../core/plan/choice.ts';
+import { unchanged } from '../core/plan/outcomes.ts';
+import { isDue } from '../core/plan/plan.ts';
+import { NO_STATE } from '../core/stamp/state.ts';
+import { fitsOn } from '../core/workload/workload.ts';
+import { actionsFor, type Action } from './actions.ts';
+import { trackDrift } from './drift.ts';
+import type { Observation } from './observation.ts';
+import { PACING, PERMISSION } from './policies.ts';
+import { standingHold } from './policies/hold.ts';
+import { isController, type Block, type Policy } from './policy.ts';
+import { judgeRollout, progressOf } from './progress.ts';
+import type { RolloutRecord } from './record.ts';
+import { newRollout } from './stored-rollout.ts';
+import { withUpkeep } from './upkeep.ts';
+
+/** The marks that the workload gets now, and what its users should know. */
+export interface Decision extends Choice {
+  /** The stamp annotations that differ from those stored before. */
+  readonly stampsChanged: readonly string[];
+  readonly findings: readonly Finding[];
+}
+
+export interface Step {
+  readonly decision: Decision;
+  readonly record: RolloutRecord;
+  /** What the controller must do. Admission and reports use the decision alone. */
+  readonly actions: readonly Action[];
+  /** When to look again, unless something happens first. */
+  readonly requeueAt?: number | undefined;
+}
+
+export function next(seen: Observation, before: RolloutRecord): Step {
+  const { input, plan } = seen;
+  const { block, record } = askPolicies(seen, isController(seen) ? judgeRollout(seen, before) : before);
+  const choice = withinLimit(seen, choose(seen, record, block));
+  const decision = {
+    ...choice,
+    stampsChanged: changedKeys(plan.old.stamps, choice.stamps),
+    findings: diagnose(input, plan, choice),
+  };
+  return { decision, ...(isController(seen) ? actionsFor(seen, record, choice, block) : { record, actions: [] }) };
+}
+
+function askPolicies(seen: Observation, before: RolloutRecord): { block?: Block | undefined; record: RolloutRecord } {
+  const due = isDue(seen.plan);
+  const block = due ? firstBlock(PERMISSION, seen, before) : undefined;
+  if (!due || block) return { block, record: { ...before, drift: undefined } };
+  const record = isController(seen) ? trackDrift(seen, before) : before;
+  return { block: firstBlock(PACING, seen, record), record };
+}
+
+function firstBlock(policies: readonly Policy[], seen: Observation, record: RolloutRecord): Block | undefined {
+  for (const policy of policies) {
+    const block = policy(seen, record);
+    if (block) return block;
+  }
+  return undefined;
+}
+
+function choose(seen: Observation, record: RolloutRecord, block: Block | undefined): Choice {
+  const { input, plan } = seen;
+  if (plan.rollout && !block) return restart(seen, record, { ...plan.rollout, restart: 'rollout' });
+  // A failed rollout is taken back, unless newer content is about to roll anyway.
+  const failed = progressOf(record, input.workload)?.failure !== undefined;
+  if (plan.rollback && failed && !input.settings.hold && block?.obstacle !== 'wait')
+    return restart(seen, record, { ...plan.rollback, restart: 'rollback' });
+  const { state } = plan.marks;
+  // The plan keeps a canary's hold, which no other replaces.
+  const hold = state.hold ?? (block?.obstacle === 'hold' ? block.hold : plan.rollout && standingHold(seen));
+  const kept = { ...plan.marks, state: { ...state, hold }, obstacle: block?.obstacle };
+  return isController(seen) ? withUpkeep(seen, record, kept) : kept;
+}
+
+function restart(seen: Observation, record: RolloutRecord, choice: Choice): Choice {
+  return { ...choice, state: { ...choice.state, rollout: newRollout(seen, record, choice) } };
+}
+
+/** Marks that Kubernetes would refuse must not block a deploy. The old ones stay if they fit, and are dropped if not. */
+function withinLimit({ input: { workload }, plan: { old } }: Observation, choice: Choice): Choice {
+  if (fitsOn(workload, choice)) return choice;
+  return { ...unchanged(fitsOn(workload, old) ? old : { stamps: {}, state: NO_STATE }), obstacle: 'too-large' };
+}

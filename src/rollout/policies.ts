@@ -1,0 +1,32 @@
+/** The policies in the order in which `next()` asks them. The first that blocks decides. */
+import { annotationLimit } from './policies/annotation-limit.ts';
+import { awaitOutcome } from './policies/await-outcome.ts';
+import { backoff } from './policies/backoff.ts';
+import { canary } from './policies/canary.ts';
+import { capacity } from './policies/capacity.ts';
+import { deletionGrace } from './policies/deletion-grace.ts';
+import { halt } from './policies/halt.ts';
+import { hold } from './policies/hold.ts';
+import { loop } from './policies/loop.ts';
+import { missingConfig } from './policies/missing-config.ts';
+import { missingSnapshot } from './policies/missing-snapshot.ts';
+import { onApply, optOut } from './policies/mode.ts';
+import { refusal } from './policies/refusal.ts';
+import { settle } from './policies/settle.ts';
+import type { Policy } from './policy.ts';
+
+/** Whether this content may roll at all. When one of these stops blocking, the change is timed as a new one. */
+export const PERMISSION: readonly Policy[] = [
+  optOut,
+  missingConfig,
+  missingSnapshot,
+  canary,
+  hold,
+  onApply,
+  annotationLimit,
+  deletionGrace,
+  halt,
+];
+
+/** When content that may roll gets its turn. `capacity` comes last, so that only a workload that is ready takes a slot. */
+export const PACING: readonly Policy[] = [backoff, settle, loop, awaitOutcome, refusal, capacity];

@@ -1,0 +1,23 @@
+import { setsPin } from '../../core/plan/write.ts';
+import { HOLDS, type Hold } from '../../core/stamp/hold.ts';
+import { isController, type Policy } from '../policy.ts';
+import type { Observation } from '../observation.ts';
+
+/** `restamp.dev/hold` stops every config rollout. Where the controller is not the one asking, so do its stored holds. */
+export const hold: Policy = (seen) => {
+  const standing = standingHold(seen);
+  // The controller evaluates its own holds again, in the policies that follow.
+  const lifts = isController(seen) && !seen.input.settings.hold;
+  return standing && !lifts ? { obstacle: 'hold', hold: standing } : undefined;
+};
+
+/** The hold of the setting, or else the one that the controller stored, which stays until it is evaluated again. */
+export function standingHold({ input: { workload, write, settings }, plan }: Observation): Hold | undefined {
+  // Turning pinning on or off is the user's own template change, which no hold stops.
+  if (plan.pin !== plan.old.pin && setsPin(workload, write)) return undefined;
+  const stored = plan.old.state.hold;
+  // A halt outlives the setting; otherwise lifting the setting would let a client roll halted content.
+  if (settings.hold)
+    return stored?.reason === 'setting' || stored?.reason === 'halted' ? stored : { reason: 'setting' };
+  return stored && settings.mode === 'roll' && HOLDS[stored.reason].liftedBy === 'controller' ? stored : undefined;
+}

@@ -1,0 +1,188 @@
+import type { Json } from '../core/json.ts';
+import type { SourceId } from '../core/source/id.ts';
+import type { SourceKind } from '../core/source/kinds.ts';
+import { versionOf, type Reading, type Readings } from '../core/source/reading.ts';
+import type { Clock } from '../core/time.ts';
+import { watchName } from '../kube/mirror.ts';
+import { meta, pathOf } from '../kube/resources.ts';
+import { watch, type WatchContext } from '../kube/watch.ts';
+import { SOURCE_RESOURCES } from './cluster-sources.ts';
+import type { Provider, ReadOptions } from './provider.ts';
+
+/** One workload's interest in some sources. It hears of every change to what it read last, until it is released. */
+export interface Reader {
+  readonly onChange: () => void;
+  /** The cache's own bookkeeping. */
+  sources: readonly string[];
+}
+
+interface Entry {
+  readonly readers: Set<Reader>;
+  reading?: Reading | undefined;
+  /** Counts reasons to doubt the reading. It is trusted while `confirmed` has caught up. */
+  doubts: number;
+  confirmed: number;
+  /** When the source last changed, as far as we have seen. */
+  changedAt: number;
+  /** The doubt that the watch last raised for a change. Those after a gap in the watch say nothing of when. */
+  reported: number;
+  /** The number of the read that gave the reading. A read that began earlier must not replace it. */
+  read: number;
+}
+
+interface Listing {
+  readonly readers: Set<Reader>;
+  names?: Promise<readonly string[]> | undefined;
+}
+
+export function newReader(onChange: () => void): Reader {
+  return { onChange, sources: [] };
+}
+
+/** Readings of the sources in use, kept current by watching metadata. Nothing is held for any other source. */
+export class SourceCache {
+  readonly #provider: Provider;
+  readonly #clock: Clock;
+  readonly #entries = new Map<string, Entry>();
+  readonly #listings = new Map<string, Listing>();
+  #reads = 0;
+
+  constructor(provider: Provider, clock: Clock) {
+    this.#provider = provider;
+    this.#clock = clock;
+  }
+
+  /** A provider that tells the reader of every later change to what it read. */
+  providerFor(reader: Reader): Provider {
+    return {
+      ...this.#provider,
+      read: (namespace, sources, options) => this.#read(reader, namespace, sources, options),
+      names: (namespace, kind, options) => this.#names(reader, namespace, kind, options),
+    };
+  }
+
+  changedAt(namespace: string, source: SourceId): number | undefined {
+    return this.#entries.get(`${namespace}/${source}`)?.changedAt;
+  }
+
+  release(reader: Reader): void {
+    this.#use(reader, []);
+    for (const [key, { readers }] of this.#listings)
+      if (readers.delete(reader) && readers.size === 0) this.#listings.delete(key);
+  }
+
+  /** It lists nothing: after a gap, each source in use is confirmed instead, so unused ones cost nothing. */
+  follow(kind: SourceKind, namespace: string | undefined, context: WatchContext): Promise<void> {
+    const resource = SOURCE_RESOURCES[kind];
+    const path = pathOf(resource, namespace);
+    const options = { metadataOnly: true };
+    const affected = (key: string): boolean =>
+      key.split('/')[1] === kind && key.startsWith(namespace ? `${namespace}/` : '');
+    const sync = async (signal: AbortSignal): Promise<string> => {
+      const page = await context.client.page(path, { ...options, query: { limit: '1' }, signal });
+      for (const [key, entry] of this.#entries) if (affected(key)) doubt(entry);
+      for (const [key, listing] of this.#listings) if (affected(key)) relist(listing);
+      return meta(page, 'resourceVersion');
+    };
+    const onChange = (object: Json, deleted: boolean, added: boolean): void => {
+      const collection = `${meta(object, 'namespace')}/${kind}`;
+      const listing = this.#listings.get(collection);
+      if (listing && (added || deleted)) relist(listing);
+      const entry = this.#entries.get(`${collection}/${meta(object, 'name')}`);
+      if (!entry || (!deleted && entry.reading?.status === 'present' && entry.reading.version === versionOf(object)))
+        return;
+      entry.changedAt = this.#clock();
+      doubt(entry);
+      entry.reported = entry.doubts;
+    };
+    return watch({ name: watchName(resource, namespace), path, options, sync, onChange }, context);
+  }
+
+  async #read(
+    reader: Reader,
+    namespace: string,
+    sources: readonly SourceId[],
+    options: ReadOptions,
+  ): Promise<Readings> {
+    // Registered before the read, so that a change during it is not lost.
+    this.#use(
+      reader,
+      sources.map((source) => `${namespace}/${source}`),
+    );
+    const entries = sources.map((source) => ({ source, entry: this.#entry(`${namespace}/${source}`) }));
+    const due = entries
+      .filter(({ entry }) => options.fresh || entry.confirmed !== entry.doubts)
+      .map((item) => ({ ...item, doubts: item.entry.doubts }));
+    const number = ++this.#reads;
+    const read = await this.#provider.read(
+      namespace,
+      due.map(({ source }) => source),
+      options,
+    );
+    for (const { source, entry, doubts } of due) {
+      const reading = read.get(source);
+      if (reading && reading.status !== 'unchecked' && number > entry.read) this.#store(entry, reading, doubts, number);
+    }
+    const readings = entries.map(({ source, entry }) => [source, read.get(source) ?? entry.reading] as const);
+    return new Map(readings.flatMap(([source, reading]) => (reading ? [[source, reading]] : [])));
+  }
+
+  #store(entry: Entry, reading: Reading, doubts: number, read: number): void {
+    const version = (known: Reading): string => (known.status === 'present' ? known.version : '');
+    const changed = entry.reading && version(entry.reading) !== version(reading);
+    // The watch missed this change, or the read overtook it and its event will look like no news.
+    if (changed && entry.reported <= entry.confirmed) {
+      entry.changedAt = this.#clock();
+      notify(entry);
+    }
+    Object.assign(entry, { reading, confirmed: doubts, read });
+  }
+
+  #names(reader: Reader, namespace: string, kind: SourceKind, options: ReadOptions): Promise<readonly string[]> {
+    const listing = this.#listings.get(`${namespace}/${kind}`) ?? { readers: new Set() };
+    this.#listings.set(`${namespace}/${kind}`, listing);
+    listing.readers.add(reader);
+    listing.names ??= this.#provider.names(namespace, kind, options).catch((error: unknown) => {
+      listing.names = undefined;
+      throw error;
+    });
+    return listing.names;
+  }
+
+  #use(reader: Reader, keys: readonly string[]): void {
+    const wanted = new Set(keys);
+    for (const key of reader.sources) {
+      const readers = this.#entries.get(key)?.readers;
+      if (!wanted.has(key) && readers?.delete(reader) && readers.size === 0) this.#entries.delete(key);
+    }
+    for (const key of keys) this.#entry(key).readers.add(reader);
+    reader.sources = keys;
+  }
+
+  #entry(key: string): Entry {
+    const entry = this.#entries.get(key) ?? {
+      readers: new Set(),
+      doubts: 1,
+      confirmed: 0,
+      changedAt: this.#clock(),
+      reported: 0,
+      read: 0,
+    };
+    this.#entries.set(key, entry);
+    return entry;
+  }
+}
+
+function notify({ readers }: Entry | Listing): void {
+  for (const { onChange } of readers) onChange();
+}
+
+function doubt(entry: Entry): void {
+  entry.doubts++;
+  notify(entry);
+}
+
+function relist(listing: Listing): void {
+  listing.names = undefined;
+  notify(listing);
+}

@@ -1,0 +1,177 @@
+import { setMaxListeners } from 'node:events';
+import { at, type Json } from '../core/json.ts';
+import { covers, watchedNamespaces, type Scope } from '../core/settings/scope.ts';
+import { isSourceId, type SourceId } from '../core/source/id.ts';
+import { shortHash, stampKey } from '../core/stamp/stamp.ts';
+import type { Clock } from '../core/time.ts';
+import { apiVersionOf, type WorkloadKind } from '../core/workload/kinds.ts';
+import { podSelector } from '../core/workload/selector.ts';
+import { parseWorkload, type Workload } from '../core/workload/workload.ts';
+import type { ObjectReference } from '../kube/events.ts';
+import { mirror } from '../kube/mirror.ts';
+import { meta, type Resource } from '../kube/resources.ts';
+import type { WatchContext } from '../kube/watch.ts';
+
+/** One version of a workload, as the cluster holds it. */
+export interface Stored {
+  readonly key: string;
+  readonly resource: Resource;
+  readonly uid: string;
+  readonly resourceVersion: string;
+  readonly templateHash: string;
+  readonly selector: string;
+  readonly workload: Workload;
+}
+
+/** `before` is undefined for a new workload, and `after` for a deleted one. */
+export type Listener = (key: string, before: Stored | undefined, after: Stored | undefined) => void;
+
+export interface IndexOptions {
+  readonly kinds: readonly WorkloadKind[];
+  readonly scope: Scope;
+  readonly clock: Clock;
+}
+
+interface Watches {
+  readonly context: WatchContext;
+  readonly stop: AbortController;
+  readonly since: number;
+  /** Resolves once each kind's first list has been tried. */
+  readonly listed: Promise<unknown>;
+}
+
+/** Watches that were opened this recently have had no time to fall behind. */
+const FRESH_MS = 1000;
+
+function workloadKey({ group, kind }: WorkloadKind, namespace: string, name: string): string {
+  return `${namespace}/${kind}.${group}/${name}`;
+}
+
+export function templateHash(kind: WorkloadKind, object: Json): string {
+  return shortHash(JSON.stringify(at(object, ...kind.templatePath) ?? null), 16);
+}
+
+export function referenceTo({ workload: { kind, namespace, name }, uid }: Stored): ObjectReference {
+  return { apiVersion: apiVersionOf(kind), kind: kind.kind, namespace, name, uid };
+}
+
+/** The workloads in scope, and which of them consume which source. Every replica keeps one, leader or not. */
+export class WorkloadIndex {
+  readonly #options: IndexOptions;
+  readonly #workloads = new Map<string, Stored>();
+  /** By namespace and stamp key. */
+  readonly #consumers = new Map<string, Set<Stored>>();
+  readonly #listeners = new Set<Listener>();
+  /** One for each kind and watched namespace. `known` lets a new list tell what has gone. */
+  readonly #collections: readonly { kind: WorkloadKind; namespace: string | undefined; known: Set<string> }[];
+  #watches: Watches | undefined;
+
+  constructor(options: IndexOptions) {
+    this.#options = options;
+    // Jobs come and go too fast to be worth an Event, and never roll.
+    const lasting = options.kinds.filter(({ group, kind }) => group !== 'batch' || kind !== 'Job');
+    this.#collections = watchedNamespaces(options.scope).flatMap((namespace) =>
+      lasting.map((kind) => ({ kind, namespace, known: new Set<string>() })),
+    );
+  }
+
+  /** Keeps the index current until the signal aborts. */
+  follow(context: WatchContext): void {
+    context.signal.addEventListener('abort', () => this.#watches?.stop.abort(), { once: true });
+    this.#watches = this.#open(context);
+  }
+
+  /**
+   * Lists every kind afresh. A new leader calls this, because a watch can lag without a sign, and the cap needs every
+   * rollout that is under way counted before another starts.
+   */
+  async catchUp(): Promise<void> {
+    if (this.#watches && this.#options.clock() - this.#watches.since > FRESH_MS) {
+      this.#watches.stop.abort();
+      this.#watches = this.#open(this.#watches.context);
+    }
+    await this.#watches?.listed;
+  }
+
+  /** Reports every workload that is there now, and every change until the signal aborts. */
+  subscribe(listener: Listener, signal: AbortSignal): void {
+    if (signal.aborted) return;
+    this.#listeners.add(listener);
+    signal.addEventListener('abort', () => this.#listeners.delete(listener), { once: true });
+    for (const [key, stored] of this.#workloads) listener(key, undefined, stored);
+  }
+
+  get(key: string): Stored | undefined {
+    return this.#workloads.get(key);
+  }
+
+  /** The workloads whose containers read the source, or which have a stamp or a base for it. */
+  consumersOf(namespace: string, source: SourceId): Iterable<Stored> {
+    return this.#consumers.get(`${namespace}/${stampKey(source)}`) ?? [];
+  }
+
+  /** Takes the answer to a request. The watch may have seen the workload's deletion meanwhile, and would not again. */
+  update({ key, workload, resource }: Stored, object: Json): void {
+    if (this.#workloads.has(key)) this.#put(workload.kind, resource, object, false);
+  }
+
+  #open(context: WatchContext): Watches {
+    const stop = new AbortController();
+    const { signal } = stop;
+    setMaxListeners(0, signal);
+    const lists = this.#collections.map(
+      (collection) =>
+        new Promise<void>((onTried) => {
+          const { kind } = collection;
+          const onObject = (resource: Resource, object: Json, listed: boolean): void =>
+            this.#put(kind, resource, object, listed);
+          const onGone = (namespace: string, name: string): void => this.#set(workloadKey(kind, namespace, name));
+          void mirror({ ...collection, onTried, onObject, onGone }, { ...context, signal }).then(onTried);
+        }),
+    );
+    return { context, stop, since: this.#options.clock(), listed: Promise.all(lists) };
+  }
+
+  /** The answer to our own write may overtake the watch, so an older version is dropped unless it was just `listed`. */
+  #put(kind: WorkloadKind, resource: Resource, object: Json, listed: boolean): void {
+    const namespace = meta(object, 'namespace');
+    if (!covers(this.#options.scope, namespace)) return;
+    const key = workloadKey(kind, namespace, meta(object, 'name'));
+    const [uid, resourceVersion] = [meta(object, 'uid'), meta(object, 'resourceVersion')];
+    const known = this.#workloads.get(key);
+    if (known && !listed && Number(resourceVersion) <= Number(known.resourceVersion)) return;
+    const workload = at(object, 'metadata', 'deletionTimestamp') ? undefined : parseWorkload(kind, object, namespace);
+    if (!workload || known?.uid !== uid) this.#set(key);
+    if (!workload) return;
+    const template = { templateHash: templateHash(kind, object), selector: podSelector(kind, object) };
+    this.#set(key, { key, resource, uid, resourceVersion, ...template, workload });
+  }
+
+  #set(key: string, after?: Stored): void {
+    const before = this.#workloads.get(key);
+    if (!before && !after) return;
+    if (before) this.#unlink(before);
+    if (after) this.#link(after);
+    else this.#workloads.delete(key);
+    for (const listener of this.#listeners) listener(key, before, after);
+  }
+
+  #link(stored: Stored): void {
+    this.#workloads.set(stored.key, stored);
+    for (const source of consumedBy(stored.workload))
+      this.#consumers.set(source, (this.#consumers.get(source) ?? new Set<Stored>()).add(stored));
+  }
+
+  #unlink(stored: Stored): void {
+    for (const source of consumedBy(stored.workload)) {
+      const consumers = this.#consumers.get(source);
+      if (consumers?.delete(stored) && consumers.size === 0) this.#consumers.delete(source);
+    }
+  }
+}
+
+/** A source that a setting or a pattern adds shows only in the marks, and a stamp may have a shortened name. */
+function consumedBy({ namespace, uses, stamps, state }: Workload): string[] {
+  const sources = new Set([...uses.map(({ source }) => source), ...Object.keys(state.base).filter(isSourceId)]);
+  return [...new Set([...[...sources].map(stampKey), ...Object.keys(stamps)])].map((key) => `${namespace}/${key}`);
+}
