@@ -66,7 +66,7 @@ describe("a snapshot's keys", () => {
     const optional = usesOf(envFrom(APP, { optional: true }));
     expect(needsNoSnapshot(parseStamp(absent), optional)).toBe(true);
     expect(needsNoSnapshot(parseStamp(absent), [...optional, ...usesOf(volume(APP))])).toBe(false);
-    expect(needsNoSnapshot(recipeOf(APP).stamp, optional)).toBe(false);
+    expect(needsNoSnapshot(parseStamp(recipeOf(APP).stamp), optional)).toBe(false);
   });
 });
 

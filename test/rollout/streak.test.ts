@@ -25,7 +25,7 @@ function play(edits, { takes = 3, echo = Infinity } = {}) {
       { ...drifting, now },
       { drift, streak: history },
     ];
-    const block = backoff(seen, record) ?? settle(seen, record) ?? loop(seen, record);
+    const block = [backoff, settle, loop].map((policy) => policy(seen, record)).find(Boolean);
     if (block?.hold?.reason === 'halted') return { rollouts, end: 'halted' };
     if (block) continue;
     rollouts.push(second);

@@ -35,7 +35,10 @@ function refusals(
     return [...causes].map((cause) => refuse(`no snapshot (${plain(cause, 110)})`, fix));
   }
   return dependencies
-    .filter(({ pinnable, missing, values }) => pinnable && !missing && values.length > 0 && choice.pin === settings.pin)
+    .filter(
+      ({ pinnable, missing, values }) =>
+        pinnable && !missing && values.length > 0 && [choice.pin, choice.state.pin].some((pin) => pin === settings.pin),
+    )
     .filter(({ source }) => !stampOf(choice.stamps, source)?.pinned)
     .map(({ source }) =>
       warning('cannot-pin', {

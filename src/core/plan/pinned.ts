@@ -1,8 +1,8 @@
 /** A source whose stamp names a snapshot. Whenever pods start, they get the snapshot, whatever the source holds. */
-import type { Entry } from '../stamp/marks.ts';
+import { baselineOf, type Entry } from '../stamp/marks.ts';
 import { lacksSnapshot, type Unpinnable } from '../stamp/snapshot.ts';
 import { compareStamp, isCurrent, isUnderLostKey, type Stamp } from '../stamp/stamp.ts';
-import { stampIn, type Rejection } from '../stamp/state.ts';
+import { stampIn } from '../stamp/state.ts';
 import type { Dependency } from './dependencies.ts';
 import { live } from './live.ts';
 import { entryFor, type Resolver, type Standing } from './resolver.ts';
@@ -17,6 +17,8 @@ function standing(entry: Entry, dependency: Dependency): Standing {
   // Pods from before `hot-reload` was set still mount a snapshot, which no refresh can change.
   if (compareStamp(entry.stamp, dependency.unlessHot) === 'changed') return 'drift';
   const found = live.standing(entry, dependency);
+  // Pods that can start on their snapshot do not wait for the source.
+  if (found === 'waiting' && dependency.pinnable && standsIn(entry, dependency)) return 'undecided';
   return (found === 'adopted' || found === 'rejected') && outgrewSnapshot(entry, dependency) ? 'drift' : found;
 }
 
@@ -28,7 +30,7 @@ function start(entry: Entry, dependency: Dependency, unpinnable: Unpinnable): En
   const [current] = values;
   if (!current) return entry;
   if (missing) return standsIn(entry, dependency) ? entry : afresh();
-  if (stillRejected(entry.rejected, values)) return { ...entry, rejected: current };
+  if (stillRejected(entry, values)) return { ...entry, rejected: current };
   return lacksSnapshot(unpinnable, source, current) ? entry : { stamp: current };
 }
 
@@ -43,7 +45,9 @@ function restore(entry: Entry, dependency: Dependency): Entry {
  */
 function outgrewSnapshot({ stamp, base, rejected }: Entry, { pinnable, values, asExtra }: Dependency): boolean {
   const fits = (known: Stamp | undefined): boolean =>
-    isCurrent(known, asExtra) || values.some(({ coverage }) => coverage === known?.coverage);
+    isCurrent(known, asExtra) ||
+    isUnderLostKey(known, asExtra) ||
+    values.some(({ coverage }) => coverage === known?.coverage);
   return pinnable && rejected?.type !== 'unknown' && ![stamp, stampIn(base), stampIn(rejected)].some(fits);
 }
 
@@ -53,7 +57,8 @@ function standsIn(entry: Entry, dependency: Dependency): boolean {
 }
 
 /** A rejection lapses when the source or the covered keys change, but not when only the checksum key is lost. */
-function stillRejected(rejection: Rejection | undefined, values: readonly Stamp[]): boolean {
-  const stamp = stampIn(rejection);
-  return rejection?.type === 'unknown' || isCurrent(stamp, values) || isUnderLostKey(stamp, values);
+function stillRejected(entry: Entry, values: readonly Stamp[]): boolean {
+  if (isCurrent(baselineOf(entry), values)) return false;
+  const stamp = stampIn(entry.rejected);
+  return entry.rejected?.type === 'unknown' || isCurrent(stamp, values) || isUnderLostKey(stamp, values);
 }

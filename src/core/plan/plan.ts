@@ -7,10 +7,11 @@ import { canaryHold } from '../stamp/canary-hold.ts';
 import type { Marks } from '../stamp/marks.ts';
 import type { PinLevel, Unpinnable } from '../stamp/snapshot.ts';
 import type { Keyring } from '../stamp/stamp.ts';
-import { NO_STATE, type Rejection } from '../stamp/state.ts';
+import { NO_STATE, stampIn, type Rejection } from '../stamp/state.ts';
 import type { Workload } from '../workload/workload.ts';
 import { findDependencies, isUnread } from './dependencies.ts';
 import { compared, restored, rolled, started, unchanged, type Outcome } from './outcomes.ts';
+import { isUnmarked, pinChangeIsDue, pinToDefer, pinToRemember } from './pin-change.ts';
 import type { Facts } from './resolver.ts';
 import { bringsSnapshots, isUndo, rolledBack, undone } from './undo.ts';
 import { storedWorkload, type Write } from './write.ts';
@@ -51,7 +52,6 @@ const only = (marks: Outcome): Row => ({ marks, drift: [], keyLost: [] });
 const leaveAsSent: Rule = ({ workload }) => only(unchanged(workload));
 const dropMarks: Rule = () => only(unchanged({ stamps: {}, state: NO_STATE }));
 const stampCurrent: Rule = (_, facts) => only(started(facts));
-const adoptRestored: Rule = (_, facts) => only(restored(facts));
 const returnToSnapshots: Rule = ({ workload }, facts) => only(undone(facts, workload.stamps));
 
 /** The first rule is for the modes `roll` and `on-apply`, and the second for `warn` and `disabled`. */
@@ -68,7 +68,7 @@ export function plan(input: PlanInput): Plan {
   const { workload, write, settings, unpinnable = new Map() } = input;
   const old = storedMarks(input);
   const pin = pinLevel(input, old);
-  const dependencies = findDependencies(input, pin, Boolean(pin ?? old.pin ?? settings.pin));
+  const dependencies = findDependencies(input, pin, mayMeetPinnedStamps(settings, old));
   const facts = { old, dependencies, pin, unpinnable };
   const undo = isUndo(workload, write, dependencies);
   const [stamping, otherwise] = TABLE[classify(input, facts, undo)];
@@ -89,15 +89,20 @@ function classify({ workload, write }: PlanInput, facts: Facts, undo: boolean): 
   return templateChanged ? 'new-template' : 'same-template';
 }
 
+function adoptRestored(input: PlanInput, facts: Facts): Row {
+  const marks = restored(facts);
+  return only({ ...marks, state: { ...marks.state, pin: pinToDefer(input, facts.old) } });
+}
+
 /** Keeps the stamps. Drift, or a change of pinning, makes a rollout due. */
 function compareAndOffer(input: PlanInput, facts: Facts): Row {
   const { old, dependencies } = facts;
   const { drift, keyLost, state, ...kept } = compared(facts, input.settings.patterns);
-  const due = drift.length > 0 || facts.pin !== old.pin;
+  const due = drift.length > 0 || (facts.pin !== old.pin && pinChangeIsDue(input, old));
   // A hold ends with the change that it held. While a source is unread, that change may still be there.
   const hold = !due && dependencies.some(isUnread) ? state.hold : canaryHold(state);
   return {
-    marks: { ...kept, state: { ...state, hold } },
+    marks: { ...kept, state: { ...state, hold, pin: pinToRemember(input, old, { ...kept, state }) } },
     drift,
     keyLost,
     rollout: due ? rolled(facts, drift) : undefined,
@@ -105,11 +110,12 @@ function compareAndOffer(input: PlanInput, facts: Facts): Row {
   };
 }
 
-/** Reports drift, and records nothing. */
-function compareOnly({ settings }: PlanInput, facts: Facts): Row {
+/** Reports drift, and records no base. A change of pinning waits, or turning the mode back on would restart the pods. */
+function compareOnly(input: PlanInput, facts: Facts): Row {
   const { old } = facts;
-  const marks = unchanged({ ...old, state: { ...old.state, hold: canaryHold(old.state) } });
-  return { ...only(marks), drift: compared(facts, settings.patterns).drift };
+  const pin = isUnmarked(old) ? undefined : pinToDefer(input, old);
+  const marks = unchanged({ ...old, state: { ...old.state, hold: canaryHold(old.state), pin } });
+  return { ...only(marks), drift: compared(facts, input.settings.patterns).drift };
 }
 
 function wayBack({ settings }: PlanInput, facts: Facts): Outcome | undefined {
@@ -125,6 +131,10 @@ function storedMarks({ workload, write, settings }: PlanInput): Marks {
   const accepted = settings.accept && { rejected: mapValues(state.rejected, (): Rejection => ({ type: 'accepted' })) };
   const unguarded = !pin && canaryHold(state) && { hold: undefined };
   return { stamps, pin, state: { ...state, ...finished, ...accepted, ...unguarded } };
+}
+
+function mayMeetPinnedStamps(settings: Settings, { pin, state }: Marks): boolean {
+  return Boolean(settings.pin ?? pin) || Object.values(state.base).some((base) => stampIn(base)?.pinned);
 }
 
 /** A workload whose snapshots cannot be made stays pinned as it was. */

@@ -1,4 +1,5 @@
 import { at, changedKeys, objects, text, type Json } from '../json.ts';
+import { rolloutOf } from '../stamp/marks.ts';
 import { PIN } from '../stamp/snapshot.ts';
 import { isApps } from '../workload/kinds.ts';
 import { parseWorkload, sameTemplate, type Workload } from '../workload/workload.ts';
@@ -39,7 +40,8 @@ export function describeWrite(workload: Workload, resource: Json, old: Json | un
   const previous = old && parseWorkload(workload.kind, old, workload.namespace);
   if (!old || !previous) return { type: 'create' };
   const templateChanged = !sameTemplate(workload.kind, resource, old);
-  const anonymous = fieldManager === '';
+  // On reinvocation the stamps are Restamp's own, which from a client with no field manager would look like an undo.
+  const anonymous = fieldManager === '' && rolloutOf(workload)?.generation !== previous.generation + 1;
   const byKubectl = anonymous && templateChanged && writtenByBareKubectl(resource);
   // Unlike a replace, an undo keeps a Deployment's revision annotation, and brings the other kinds' pin label.
   const rollback = isApps(workload.kind, 'Deployment')

@@ -1,6 +1,6 @@
 import { parseDuration } from '../duration.ts';
 import { FINDING_CODES, isFindingCode, type FindingCode } from '../findings/finding.ts';
-import { PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
+import { PIN_SETTINGS, type PinSetting } from '../stamp/snapshot.ts';
 import { isSourceId, isValidName, sourceName, type SourceId } from '../source/id.ts';
 import { SOURCE_KIND_NAMES } from '../source/kinds.ts';
 import { commaList, nearest, plain, quoted } from '../text.ts';
@@ -18,7 +18,7 @@ export interface Layer {
   readonly settleMs?: number | undefined;
   readonly hold?: boolean;
   /** `unreadable` leaves the pinning as it is, since a typo must not restart pods. */
-  readonly pin?: PinLevel | 'none' | 'unreadable';
+  readonly pin?: PinSetting | 'unreadable';
   readonly rollsBack?: boolean;
   readonly accept?: boolean;
 }
@@ -54,12 +54,11 @@ export const WORKLOAD_PARSERS: ReadonlyMap<string, Parser> = new Map<string, Par
 ]);
 
 function pin(value: string, complain: Complain): Layer {
-  const choices = ['none', ...PIN_LEVELS] as const;
-  const choice = choices.find((candidate) => candidate === value);
+  const choice = PIN_SETTINGS.find((candidate) => candidate === value);
   if (!choice)
     complain(
       `${quoted(value)} is not valid, so pinning stays as it is`,
-      `did you mean "${value === 'true' ? 'configmaps' : nearest(value, choices)}"?`,
+      `did you mean "${value === 'true' ? 'configmaps' : nearest(value, PIN_SETTINGS)}"?`,
     );
   return { pin: choice ?? 'unreadable' };
 }

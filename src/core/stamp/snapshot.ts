@@ -5,6 +5,8 @@ import type { Use } from '../source/uses.ts';
 
 export const PIN_LEVELS = ['configmaps', 'all'] as const;
 export type PinLevel = (typeof PIN_LEVELS)[number];
+export const PIN_SETTINGS = ['none', ...PIN_LEVELS] as const;
+export type PinSetting = (typeof PIN_SETTINGS)[number];
 
 /** The setting, and the template label by which the Pod webhook selects pods. */
 export const PIN = 'restamp.dev/pin';

@@ -16,6 +16,7 @@ import {
 import { isSourceId, type SourceId } from '../source/id.ts';
 import { formatHold, parseHold, type Hold } from './hold.ts';
 import { formatRollout, parseRollout, type Rollout } from './rollout.ts';
+import { PIN_SETTINGS, type PinSetting } from './snapshot.ts';
 import { parseStamp, type Stamp } from './stamp.ts';
 
 export const STATE = 'restamp.dev/state';
@@ -46,6 +47,8 @@ export interface State {
   /** The sources whose change started that rollout. */
   readonly cause?: readonly SourceId[] | undefined;
   readonly rollout?: Rollout | undefined;
+  /** The `restamp.dev/pin` setting that waits for the next rollout, because the template's label does not match it. */
+  readonly pin?: PinSetting | undefined;
   /** Fields that this version does not know. */
   readonly other: Json;
 }
@@ -63,7 +66,7 @@ export function stampIn(value: Base | Rejection | undefined): Stamp | undefined 
 
 export function parseState(annotation: string | undefined): State {
   if (annotation === undefined) return NO_STATE;
-  const { base, rejected, hold, good, cause, rollout, ...rest } = object(parseJson(annotation));
+  const { base, rejected, hold, good, cause, rollout, pin, ...rest } = object(parseJson(annotation));
   const { v, ...other } = writableFields(rest);
   return {
     base: mapValues(stringMap(base), (value): Base => (value === 'waiting' ? { type: value } : parseStamp(value))),
@@ -74,6 +77,7 @@ export function parseState(annotation: string | undefined): State {
     good: isObject(good) ? stringMap(good) : undefined,
     cause: isObject(good) ? list(cause).map(text).filter(isSourceId) : undefined,
     rollout: parseRollout(rollout),
+    pin: PIN_SETTINGS.find((setting) => setting === pin),
     other: (number(v) ?? VERSION) > VERSION && !isEmpty(other) ? { v, ...other } : other,
   };
 }

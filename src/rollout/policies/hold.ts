@@ -5,16 +5,16 @@ import type { Observation } from '../observation.ts';
 
 /** `restamp.dev/hold` stops every config rollout. Where the controller is not the one asking, so do its stored holds. */
 export const hold: Policy = (seen) => {
-  const standing = standingHold(seen);
+  const { input, plan } = seen;
+  // Turning pinning on or off is the user's own template change, which no hold stops.
+  if (plan.pin !== plan.old.pin && setsPin(input.workload, input.write)) return undefined;
   // The controller evaluates its own holds again, in the policies that follow.
-  const lifts = isController(seen) && !seen.input.settings.hold;
-  return standing && !lifts ? { obstacle: 'hold', hold: standing } : undefined;
+  const standing = isController(seen) && !input.settings.hold ? undefined : standingHold(seen);
+  return standing && { obstacle: 'hold', hold: standing };
 };
 
 /** The hold of the setting, or else the one that the controller stored, which stays until it is evaluated again. */
-export function standingHold({ input: { workload, write, settings }, plan }: Observation): Hold | undefined {
-  // Turning pinning on or off is the user's own template change, which no hold stops.
-  if (plan.pin !== plan.old.pin && setsPin(workload, write)) return undefined;
+export function standingHold({ input: { settings }, plan }: Observation): Hold | undefined {
   const stored = plan.old.state.hold;
   // A halt outlives the setting; otherwise lifting the setting would let a client roll halted content.
   if (settings.hold)

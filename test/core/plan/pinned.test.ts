@@ -403,3 +403,26 @@ it.each([
   expect(labelOf(result)).toBe('all');
   expect(result.stored.metadata.annotations['restamp.dev/mode']).toBe(now);
 });
+
+it('removing extra while the checksum key is lost restarts nothing', () => {
+  const created = decide(workload([env(DB, 'a')], { set: { pin: 'all', extra: DB } }));
+  const lost = { keys: { current: key(2) } };
+  const narrowed = annotate(created, { extra: '' }, config(), lost);
+  expect([narrowed.stamps, look(narrowed, config(), {}, lost).stamps]).toEqual([created.stamps, created.stamps]);
+  expect(look(narrowed, config('1', '2'), {}, lost).stampsChanged).toEqual([DB_STAMP]);
+});
+
+it('a second identical apply changes nothing while the checksum key is lost and a Secret is missing', () => {
+  const [sources, lost] = [{ [APP]: config()[APP] }, { keys: { current: key(2) } }];
+  const once = decide(pinned(undefined, { image: 'web:2' }), sources, { old: decide(pinned()).stored, ...lost });
+  expect([once.state, reapply(once, sources, lost).patch]).toEqual([undefined, []]);
+});
+
+it('a reinvocation does not take the rollout of a client with no field manager for an undo', () => {
+  const metadata = { annotations: { ...settings({ ...ROLLS_BACK, hold: 'true' }), [REVISION]: '1' } };
+  const { stored: old } = decide(workload(USES, { metadata }));
+  const released = edited(old, (copy) => delete copy.metadata.annotations['restamp.dev/hold']);
+  const once = decide(released, config('2'), { old, fieldManager: '' });
+  expect(once.stampsChanged).toEqual([APP_STAMP]);
+  expect(decide(once.stored, config('2'), { old, fieldManager: '' }).patch).toEqual([]);
+});

@@ -3,22 +3,23 @@ import { expect, test } from 'vitest';
 import {
   APP,
   base64,
-  configMap,
   DB,
   decide,
   env,
   envFrom,
-  key,
   reapply,
   rolls,
   secret,
   STATE,
-  UNREADABLE,
   volume,
   workload,
 } from '../../support/builders.ts';
+import { history, requestFor, source, storedAs } from '../../support/histories.ts';
 
-fc.configureGlobal({ seed: 20_190, numRuns: 300 });
+fc.configureGlobal({
+  seed: Number(process.env.RESTAMP_TEST_SEED ?? 20_190),
+  numRuns: 300 * Number(process.env.RESTAMP_FUZZ_SCALE ?? 1),
+});
 
 const entries = fc.uniqueArray(fc.tuple(fc.stringMatching(/^[-.\w]{1,8}$/), fc.uint8Array({ minLength: 1 })), {
   minLength: 1,
@@ -35,56 +36,19 @@ function asText(pairs) {
   return { ...holding(pairs), [APP]: { data } };
 }
 
-const source = fc.constantFrom(APP, DB);
-const keyName = fc.constantFrom('a', 'b');
-const use = fc
-  .tuple(source, keyName, fc.boolean())
-  .chain(([id, name, optional]) =>
-    fc.constantFrom(
-      envFrom(id, { optional }),
-      env(id, name, { optional }),
-      volume(id, { optional }),
-      volume(id, { optional, subPath: name }),
-    ),
-  );
-const reading = (build) =>
-  fc.oneof(
-    { weight: 4, arbitrary: fc.dictionary(keyName, fc.constantFrom('1', '2')).map(build) },
-    fc.constantFrom(undefined, UNREADABLE),
-  );
-const foreign = fc.constantFrom(
-  {},
-  { annotations: null },
-  { annotations: { 'example.com/a~b': 'x', 'notrestamp.dev/c': 'y' } },
-);
-const step = fc.record({
-  sources: fc.record({ [APP]: reading((data) => configMap(data)), [DB]: reading((data) => secret(data)) }),
-  image: fc.constantFrom('web:1', 'web:1', 'web:1', 'web:2'),
-  keys: fc.constantFrom({ current: key(1) }, { current: key(2), previous: key(1) }, { current: key(3) }),
-  set: fc.record(
-    {
-      mode: fc.constantFrom('roll', 'on-apply', 'warn', 'disabled'),
-      hold: fc.constantFrom('true', 'false'),
-      ignore: source,
-      extra: source,
-      'hot-reload': source,
-    },
-    { requiredKeys: [] },
-  ),
-});
-
-/** Checks every write of a random history, in which a client replaces the workload while everything changes. */
+/** Checks every write of a random history. `fix` gives the fields of the first step that the later ones keep. */
 function forEveryWrite(check, fix = () => ({})) {
-  const history = fc.array(step, { minLength: 1, maxLength: 6 });
   fc.assert(
-    fc.property(fc.array(use, { minLength: 1, maxLength: 3 }), foreign, history, (uses, template, steps) => {
-      let old;
-      for (const each of steps) {
-        const { sources, keys, image, set } = { ...each, ...fix(steps[0]) };
-        const resource = workload(uses, { image, set, template });
-        const result = decide(resource, sources, { old, keys });
-        check({ resource, sources, keys, old, result });
-        old = result.stored;
+    fc.property(history(), (story) => {
+      const versions = [];
+      for (const each of story.steps) {
+        const now = { ...each, ...fix(story.steps[0]) };
+        const { sources, keys } = now;
+        const { resource, fieldManager } = requestFor(story, now, versions);
+        const options = { old: versions.at(-1), keys, fieldManager };
+        const result = decide(resource, sources, options);
+        check({ ...options, resource, sources, result });
+        versions.push(storedAs(result.stored, versions.length + 1));
       }
     }),
   );
@@ -120,31 +84,55 @@ test('planning twice changes nothing', () => {
   forEveryWrite(({ result, sources, keys }) => expect(reapply(result, sources, { keys }).patch).toEqual([]));
 });
 
-test('a reinvocation adds nothing to the first patch', () => {
-  forEveryWrite(({ result, sources, keys, old }) =>
-    expect(decide(result.stored, sources, { old, keys }).patch).toEqual([]),
-  );
+test('a reinvocation leaves the template, and adds nothing to the first patch unless that was an undo', () => {
+  forEveryWrite(({ result, sources, old, keys, fieldManager }) => {
+    const again = decide(result.stored, sources, { old, keys, fieldManager });
+    expect(again.stored.spec).toEqual(result.stored.spec);
+    // A second pass cannot see which revision an undo asked for, so there only the template is sure to stay.
+    if (fieldManager !== '') expect(again.patch).toEqual([]);
+  });
 });
 
-test('while the manifest and its sources stay, no setting or key changes the template', () => {
+test('while the manifest and its sources stay, neither the key nor a setting other than pin changes the template', () => {
   forEveryWrite(
-    ({ result, old = result.stored }) => expect(result.stamps).toEqual(ours(old.spec.template.metadata)),
-    ({ sources, image }) => ({ sources, image }),
+    ({ result, old = result.stored }) => expect(marksOf(result.stored)).toEqual(marksOf(old)),
+    ({ sources, image, pin }) => ({ sources, image, pin, undo: 0 }),
   );
 });
 
-test('the patch touches only our annotations', () => {
-  forEveryWrite(({ resource, result }) => expect(usersPart(result.stored)).toEqual(usersPart(resource)));
+test('after an undo that changes neither pinning nor settings, the controller leaves the template alone', () => {
+  forEveryWrite(
+    ({ result, sources, keys, fieldManager }) => {
+      if (fieldManager === '')
+        expect(decide(result.stored, sources, { reconcile: {}, keys }).stampsChanged).toEqual([]);
+    },
+    ({ pin, set }) => ({ pin, set }),
+  );
+});
+
+test("the patch touches only Restamp's own annotations and label", () => {
+  forEveryWrite(({ resource, result, fieldManager }) => {
+    // An undo must not take settings away, so there Restamp puts some of the workload's own annotations back.
+    const part = (each) => (fieldManager === '' ? usersPart(each).spec : usersPart(each));
+    expect(part(result.stored)).toEqual(part(resource));
+  });
 });
 
 const isOurs = (name) =>
   /^(configmap|secret)\.restamp\.dev\//.test(name) || [STATE, 'restamp.dev/nudge'].includes(name);
-const pick = ({ annotations }, keep) =>
-  Object.fromEntries(Object.entries(annotations ?? {}).filter(([name]) => keep(name)));
-const ours = (metadata) => pick(metadata, isOurs);
+const isPinLabel = (name) => name === 'restamp.dev/pin';
+const pick = (map, keep) => Object.fromEntries(Object.entries(map ?? {}).filter(([name]) => keep(name)));
+
+function marksOf({ spec }) {
+  const { annotations, labels } = spec.template.metadata;
+  return [pick(annotations, isOurs), pick(labels, isPinLabel)];
+}
 
 function usersPart(resource) {
   const copy = structuredClone(resource);
-  for (const { metadata } of [copy, copy.spec.template]) metadata.annotations = pick(metadata, (name) => !isOurs(name));
+  for (const { metadata } of [copy, copy.spec.template]) {
+    metadata.annotations = pick(metadata.annotations, (name) => !isOurs(name));
+    metadata.labels = pick(metadata.labels, (name) => !isPinLabel(name));
+  }
   return copy;
 }

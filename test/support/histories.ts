@@ -1,0 +1,73 @@
+// Random histories of one workload, in which its sources, settings, template and the checksum key all change.
+import fc from 'fast-check';
+import { APP, configMap, DB, edited, env, envFrom, key, secret, UNREADABLE, volume, workload } from './builders.ts';
+
+export const source = fc.constantFrom(APP, DB);
+const keyName = fc.constantFrom('a', 'b');
+const use = fc
+  .tuple(source, keyName, fc.boolean())
+  .chain(([id, name, optional]) =>
+    fc.constantFrom(
+      envFrom(id, { optional }),
+      env(id, name, { optional }),
+      volume(id, { optional }),
+      volume(id, { optional, subPath: name }),
+    ),
+  );
+const value = fc.constantFrom('1', '2');
+const reading = (build) =>
+  fc.oneof(
+    { weight: 4, arbitrary: fc.record({ a: value, b: value }).map(build) },
+    { weight: 2, arbitrary: fc.dictionary(keyName, value).map(build) },
+    fc.constantFrom(undefined, UNREADABLE),
+  );
+const foreign = fc.constantFrom(
+  {},
+  { annotations: null },
+  { annotations: { 'example.com/a~b': 'x', 'notrestamp.dev/c': 'y' } },
+);
+const optionalSettings = fc.record(
+  {
+    mode: fc.constantFrom('roll', 'roll', 'on-apply', 'warn', 'disabled'),
+    hold: fc.constantFrom('true', 'false', 'false'),
+    ignore: source,
+    extra: source,
+    'hot-reload': source,
+    'on-failure': fc.constantFrom('rollback', 'keep'),
+  },
+  { requiredKeys: [] },
+);
+
+export const step = fc.record({
+  sources: fc.record({ [APP]: reading((data) => configMap(data)), [DB]: reading((data) => secret(data)) }),
+  image: fc.constantFrom('web:1', 'web:1', 'web:1', 'web:2'),
+  keys: fc.constantFrom({ current: key(1) }, { current: key(2), previous: key(1) }, { current: key(3) }),
+  set: fc.oneof(fc.constant({}), optionalSettings),
+  pin: fc.constantFrom('all', 'all', 'all', 'configmaps', 'none'),
+  /** How many writes back an undo goes. 0 is a write of the manifest. */
+  undo: fc.constantFrom(0, 0, 0, 1, 2),
+});
+
+export const history = (steps = step) =>
+  fc.record({
+    uses: fc.array(use, { minLength: 1, maxLength: 3 }),
+    template: foreign,
+    steps: fc.array(steps, { minLength: 1, maxLength: 7, size: 'max' }),
+  });
+
+/** As the API server stores a write. */
+export const storedAs = (resource, generation) =>
+  edited(resource, ({ metadata }) => (metadata.generation = generation));
+
+/** What a client sends at this step, given all the versions that were stored before it. */
+export function requestFor({ uses, template }, { image, set, pin, undo }, versions) {
+  const revision = undo > 0 && versions.at(-1 - undo);
+  if (!revision)
+    return { resource: workload(uses, { image, set: { ...set, pin }, template }), fieldManager: 'kubectl' };
+  // `kubectl rollout undo` brings the revision's template and annotations, and names no field manager.
+  const resource = edited(revision, ({ metadata }) => {
+    metadata.annotations['deployment.kubernetes.io/revision'] = '2';
+    metadata.managedFields = [{ manager: 'kubectl', operation: 'Update', time: '2030-01-01T00:00:00Z' }];
+  });
+  return { resource, fieldManager: '' };
+}
