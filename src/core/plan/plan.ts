@@ -11,7 +11,7 @@ import { NO_STATE, stampIn, type Rejection } from '../stamp/state.ts';
 import type { Workload } from '../workload/workload.ts';
 import { findDependencies, isUnread } from './dependencies.ts';
 import { compared, restored, rolled, started, unchanged, type Outcome } from './outcomes.ts';
-import { isUnmarked, pinChangeIsDue, pinToDefer, pinToRemember } from './pin-change.ts';
+import { deferPin, deferredPin } from './pin-change.ts';
 import type { Facts } from './resolver.ts';
 import { bringsSnapshots, isUndo, rolledBack, undone } from './undo.ts';
 import { storedWorkload, type Write } from './write.ts';
@@ -50,15 +50,17 @@ type Rule = (input: PlanInput, facts: Facts) => Row;
 
 const only = (marks: Outcome): Row => ({ marks, drift: [], keyLost: [] });
 const leaveAsSent: Rule = ({ workload }) => only(unchanged(workload));
-const dropMarks: Rule = () => only(unchanged({ stamps: {}, state: NO_STATE }));
+const addNoStamps: Rule = (input) => only(deferPin(input, unchanged(input.workload)));
+const dropMarks: Rule = (input) => only(deferPin(input, unchanged({ stamps: {}, state: NO_STATE })));
+const adoptRestored: Rule = (input, facts) => only(deferPin(input, restored(facts)));
 const stampCurrent: Rule = (_, facts) => only(started(facts));
 const returnToSnapshots: Rule = ({ workload }, facts) => only(undone(facts, workload.stamps));
 
 /** The first rule is for the modes `roll` and `on-apply`, and the second for `warn` and `disabled`. */
 const TABLE: Readonly<Record<Occasion, readonly [stamping: Rule, otherwise: Rule]>> = {
   job: [leaveAsSent, leaveAsSent],
-  create: [stampCurrent, leaveAsSent],
-  restore: [adoptRestored, leaveAsSent],
+  create: [stampCurrent, addNoStamps],
+  restore: [adoptRestored, addNoStamps],
   'pinned-undo': [returnToSnapshots, dropMarks],
   'new-template': [stampCurrent, dropMarks],
   'same-template': [compareAndOffer, compareOnly],
@@ -89,20 +91,16 @@ function classify({ workload, write }: PlanInput, facts: Facts, undo: boolean): 
   return templateChanged ? 'new-template' : 'same-template';
 }
 
-function adoptRestored(input: PlanInput, facts: Facts): Row {
-  const marks = restored(facts);
-  return only({ ...marks, state: { ...marks.state, pin: pinToDefer(input, facts.old) } });
-}
-
 /** Keeps the stamps. Drift, or a change of pinning, makes a rollout due. */
 function compareAndOffer(input: PlanInput, facts: Facts): Row {
   const { old, dependencies } = facts;
   const { drift, keyLost, state, ...kept } = compared(facts, input.settings.patterns);
-  const due = drift.length > 0 || (facts.pin !== old.pin && pinChangeIsDue(input, old));
+  const pin = deferredPin(input, old);
+  const due = drift.length > 0 || (facts.pin !== old.pin && !pin);
   // A hold ends with the change that it held. While a source is unread, that change may still be there.
   const hold = !due && dependencies.some(isUnread) ? state.hold : canaryHold(state);
   return {
-    marks: { ...kept, state: { ...state, hold, pin: pinToRemember(input, old, { ...kept, state }) } },
+    marks: { ...kept, state: { ...state, hold, pin } },
     drift,
     keyLost,
     rollout: due ? rolled(facts, drift) : undefined,
@@ -110,11 +108,10 @@ function compareAndOffer(input: PlanInput, facts: Facts): Row {
   };
 }
 
-/** Reports drift, and records no base. A change of pinning waits, or turning the mode back on would restart the pods. */
+/** Reports drift, and records no base. */
 function compareOnly(input: PlanInput, facts: Facts): Row {
   const { old } = facts;
-  const pin = isUnmarked(old) ? undefined : pinToDefer(input, old);
-  const marks = unchanged({ ...old, state: { ...old.state, hold: canaryHold(old.state), pin } });
+  const marks = deferPin(input, unchanged({ ...old, state: { ...old.state, hold: canaryHold(old.state) } }));
   return { ...only(marks), drift: compared(facts, input.settings.patterns).drift };
 }
 

@@ -22,9 +22,10 @@ export function isUndo({ stamps }: Workload, write: Write, dependencies: readonl
     const stamp = stampOf(stamps, source);
     if (!stamp || stamp.text === previous.stamps[stampKey(source)]) return false;
     if (values.length === 0) return rollback || stamp.pinned;
-    // Rejected content that comes in is the undo of an undo.
+    // A snapshot of rejected content that comes in is the undo of an undo.
     const { rejected } = entryOf(previous, source);
-    return !isCurrent(stamp, values) || rejected?.type === 'unknown' || isCurrent(stampIn(rejected), values);
+    const wasRejected = rejected?.type === 'unknown' || isCurrent(stampIn(rejected), values);
+    return !isCurrent(stamp, values) || (stamp.pinned && wasRejected);
   });
 }
 
@@ -38,7 +39,9 @@ export function bringsSnapshots(facts: Facts, earlier: StringMap): boolean {
 
 /** The user went back to `earlier` stamps, and so rejects what the sources hold now. */
 export function undone(facts: Facts, earlier: StringMap): Outcome {
-  return reverted(facts, earlier, (_entry, { values }, stamp) => ({ stamp, rejected: currentOf(values) }));
+  return reverted(facts, earlier, (entry, { values, missing }, stamp) =>
+    missing && stamp.text === entry.stamp?.text ? entry : { stamp, rejected: currentOf(values) },
+  );
 }
 
 /** A rollout failed. That rejects only the content that it tried, since newer content may be the fix. */

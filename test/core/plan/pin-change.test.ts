@@ -35,8 +35,8 @@ describe.for([
   });
 });
 
-describe('a workload with pin that Restamp adopts', () => {
-  const adopted = look({ stored: manifest('all') });
+describe('a workload whose pinning waits', () => {
+  const adopted = look(decide(manifest('all'), config(), inMode('warn')));
 
   test('stays live, and is told how to pin it now', () => {
     expect(adopted.stamps).toEqual({});
@@ -63,6 +63,6 @@ test('the controller pins a stamped workload that got pin while admission was do
   expect(look({ stored }).stamps).toEqual(decide(manifest('all')).stamps);
 });
 
-test('a workload in mode warn that has no marks gets none', () => {
-  expect(look({ stored: manifest('all') }, config(), inMode('warn')).patch).toEqual([]);
+test('a workload in mode warn that does not ask for pinning gets no marks', () => {
+  expect(look({ stored: manifest('none') }, config(), inMode('warn')).patch).toEqual([]);
 });
