@@ -95,9 +95,7 @@ export class ClusterSources {
     const path = pathOf(SOURCE_RESOURCES[sourceKind(source)], namespace, sourceName(source));
     const known = this.#cache.peek(key);
     if (known) {
-      const started = performance.now();
       const metadata = await this.#client.get(path, { metadataOnly: true, timeoutMs });
-      this.#lists.noteGet(performance.now() - started);
       if (!metadata) return this.#remember(key, MISSING);
       if (versionOf(metadata) === known.version) return this.#remember(key, known);
     }

@@ -12,13 +12,9 @@ const NONE: Versions = new Map();
 const ITEMS_PER_SOURCE = 5;
 const MOST_ITEMS = 500;
 /** An API server that answers from its watch cache may wait 100 ms for that to catch up. GETs never wait so. */
-const PATIENCE_MS = 15;
-/** A busy or distant API server is slow at both, and there a list is all the better. */
-const PATIENCE_IN_GETS = 1.5;
-/** Leaves the GETs time, even within a webhook timeout of one second. */
-const LONGEST_PATIENCE_MS = 250;
+const PATIENCE_MS = 30;
 /** After two slow lists in a row, since one may be chance. It keeps the waits to a small share of the time. */
-const REST_FACTOR = 30;
+const REST_MS = 3000;
 /** After a list that was too long, or failed. */
 const LONG_REST_MS = 600_000;
 
@@ -30,16 +26,9 @@ export class VersionLists {
   readonly #rests = new Map<string, number>();
   /** Those whose latest list was slow. */
   readonly #slow = new Set<string>();
-  /** A moving average. */
-  #getMs = 0;
 
   constructor(client: Pick<KubeClient, 'page'>) {
     this.#client = client;
-  }
-
-  /** Takes the time of a GET of one source's metadata, which is what a list has to beat. */
-  noteGet(ms: number): void {
-    this.#getMs += (ms - this.#getMs) / 4;
   }
 
   /** Versions by name, no older than this call. Any name may be left out, and it never throws. */
@@ -48,23 +37,19 @@ export class VersionLists {
     const key = `${namespace}/${resource.plural}/${limit}`;
     if (Date.now() < (this.#rests.get(key) ?? 0)) return NONE;
     const versions = this.#reads.read(key, () => this.#list(key, resource, namespace, limit));
-    return until(Date.now() + this.#patienceMs, versions).catch(() => NONE);
-  }
-
-  get #patienceMs(): number {
-    return Math.min(PATIENCE_MS + PATIENCE_IN_GETS * this.#getMs, LONGEST_PATIENCE_MS);
+    return until(Date.now() + PATIENCE_MS, versions).catch(() => NONE);
   }
 
   async #list(key: string, resource: Resource, namespace: string, limit: string): Promise<Versions> {
-    const [started, patienceMs] = [Date.now(), this.#patienceMs];
+    const started = Date.now();
     try {
       // With no resourceVersion, a list is as consistent as a GET.
       const page = await this.#client.page(pathOf(resource, namespace), { metadataOnly: true, query: { limit } });
-      const took = Date.now() - started;
+      const slow = Date.now() - started > PATIENCE_MS;
       const wasSlow = this.#slow.delete(key);
       if (text(at(page, 'metadata', 'continue'))) this.#rest(key, LONG_REST_MS);
-      else if (took > patienceMs && wasSlow) this.#rest(key, took * REST_FACTOR);
-      else if (took > patienceMs) this.#slow.add(key);
+      else if (slow && wasSlow) this.#rest(key, REST_MS);
+      else if (slow) this.#slow.add(key);
       return new Map(objects(page.items).map((item) => [meta(item, 'name'), versionOf(item)]));
     } catch {
       // The GETs that follow report the cause.

@@ -47,11 +47,10 @@ test.each([
 });
 
 test.each([
-  [100, VERSIONS],
-  [300, new Map()],
-])('where GETs are slow too, a list of %i ms is waited for only up to a limit', async (ms, expected) => {
+  [25, VERSIONS],
+  [35, new Map()],
+])('a list of %i ms is waited for only up to 30 ms', async (ms, expected) => {
   const { lists } = listing(() => new Promise((resolve) => setTimeout(resolve, ms, { items: ITEMS })));
-  lists.noteGet(1000);
   const versions = lists.read(SECRETS, 'shop', 10);
   await vi.runAllTimersAsync();
   expect(await versions).toEqual(expected);
