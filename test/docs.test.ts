@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { FINDING_CODES } from '../src/core/findings/finding.ts';
+import { HOLD_REASONS, HOLDS } from '../src/core/stamp/hold.ts';
 import { SETTING_PARSERS, WORKLOAD_PARSERS } from '../src/core/settings/values.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
@@ -36,6 +37,12 @@ test('the settings page has a row for every annotation, and for no other', () =>
   expect(new Set(rows)).toEqual(new Set([...SETTING_PARSERS.keys(), ...WORKLOAD_PARSERS.keys()]));
 });
 
+test('the controller page has a row for every hold, and for the Event of each', () => {
+  const cells = captures(read('docs/controller.md'), /^\| ([^|]+)/gm).join();
+  const names = [...HOLD_REASONS, ...Object.values(HOLDS).map(({ event }) => event.reason)];
+  expect(names.filter((name) => !cells.includes(`\`${name}\``))).toEqual([]);
+});
+
 test('every flag of every command is documented', () => {
   const commands = captures(help().split('Commands:')[1], /^ {2}([a-z]+)/gm).filter((name) => name !== 'help');
   const flags = commands.flatMap((command) => captures(help(command), /^ {2}(?:-\w, )?(--[a-z-]+)/gm));
@@ -60,7 +67,7 @@ test('the README links to every page', () => {
   expect(pages.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
 });
 
-test.each(['README.md', ...pages])('the relative links of %s resolve', (page) => {
+test.each(['README.md', 'CONTRIBUTING.md', ...pages])('the relative links of %s resolve', (page) => {
   const slug = (heading) =>
     heading
       .toLowerCase()

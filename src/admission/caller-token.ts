@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { KubeClient } from '../kube/client.ts';
 import { SharedSecret } from '../kube/shared-secret.ts';
 
-export const TOKEN_SECRET = 'restamp-token';
+const TOKEN_SECRET = 'restamp-token';
 
 /** After a new token is made, the API server needs a moment to learn of it. */
 const OVERLAP_MS = 60_000;

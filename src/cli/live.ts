@@ -105,7 +105,7 @@ export function ifPermitted<T>(read: Promise<T>): Promise<T | undefined> {
   });
 }
 
-export async function readKeys(client: KubeClient, systemNamespace: string): Promise<Keyring | undefined> {
+async function readKeys(client: KubeClient, systemNamespace: string): Promise<Keyring | undefined> {
   const path = pathOf(SECRETS, systemNamespace, KEY_SECRET);
   const secret = await ifPermitted(client.get(path, { timeoutMs: FIRST_ANSWER_MS }));
   return parseKeyring(stringMap(secret?.data));

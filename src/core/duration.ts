@@ -11,9 +11,3 @@ export function parseDuration(value: string): number | undefined {
   const total = Math.round(parts.reduce((sum, part) => sum + part, 0));
   return total <= LONGEST_MS ? total : undefined;
 }
-
-export function formatDuration(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)}ms`;
-  if (ms < 120_000) return `${Math.round(ms / 1000)}s`;
-  return ms < 7_200_000 ? `${Math.round(ms / 60_000)}m` : `${Math.round(ms / 3_600_000)}h`;
-}

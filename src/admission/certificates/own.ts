@@ -12,7 +12,7 @@ import {
 } from './renewal.ts';
 import type { Pair } from './x509.ts';
 
-export const CERTIFICATE_SECRET = 'restamp-certificate';
+const CERTIFICATE_SECRET = 'restamp-certificate';
 const DAYS = 365;
 
 export interface OwnCertificateOptions {

@@ -9,7 +9,7 @@ import type { Use } from '../source/uses.ts';
 import type { Workload } from '../workload/workload.ts';
 
 /** Bounds the reads of one admission, and keeps the stamps inside the 256 KiB that annotations may take. */
-export const MAX_SOURCES = 1000;
+const MAX_SOURCES = 1000;
 
 const OVER_LIMIT: Reading = { status: 'unchecked', cause: `past the limit of ${MAX_SOURCES} sources` };
 

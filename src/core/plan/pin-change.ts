@@ -12,10 +12,12 @@ export function deferPin<T extends Marks>(input: PlanInput, marks: T): T {
   return { ...marks, state: { ...marks.state, pin: unmetSetting(input, marks) } };
 }
 
-/** The setting that was deferred, for as long as it stays the same. */
+/** The setting that was deferred, until it changes or an undo brings a template that is pinned. */
 export function deferredPin(input: PlanInput, old: Marks): PinSetting | undefined {
   const { pin } = old.state;
-  return pin === unmetSetting(input, old) && !setsPin(input.workload, input.write) ? pin : undefined;
+  const { workload, write } = input;
+  const asksNow = setsPin(workload, write) || (workload.pin !== undefined && workload.pin !== old.pin);
+  return pin === unmetSetting(input, old) && !asksNow ? pin : undefined;
 }
 
 function unmetSetting({ workload, settings }: PlanInput, { pin: label, state }: Marks): PinSetting | undefined {

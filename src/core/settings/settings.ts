@@ -9,7 +9,7 @@ import type { Workload } from '../workload/workload.ts';
 
 export const SETTING_PREFIX = 'restamp.dev/';
 export const EXCLUDE_LABEL = 'restamp.dev/exclude';
-export const DEFAULT_SETTLE_MS = 5000;
+const DEFAULT_SETTLE_MS = 5000;
 
 /** The levels above a workload. */
 export interface Surroundings {

@@ -48,7 +48,7 @@ export function versionOf(resource: Json): string {
 }
 
 /** Each key's bytes, as a container gets them. `stringData` occurs in manifests only, and wins as it does there. */
-export function sourceBytes(kind: SourceKind, resource: Json): Map<string, Buffer> {
+function sourceBytes(kind: SourceKind, resource: Json): Map<string, Buffer> {
   return new Map(
     SOURCE_KINDS[kind].dataFields.flatMap(({ name, encoding }) =>
       Object.entries(object(resource[name])).map(([key, value]) => [key, Buffer.from(text(value), encoding)] as const),

@@ -35,7 +35,7 @@ export interface SnapshotFailure {
 export type Unpinnable = ReadonlyMap<string, SnapshotFailure>;
 
 /** It follows from a stamp annotation alone, so any Pod or old revision tells which snapshots it needs. */
-export function snapshotNameFor(key: string, stamp: string): string {
+function snapshotNameFor(key: string, stamp: string): string {
   const stem = key
     .slice(key.indexOf('/') + 1)
     .replace(/[^a-z0-9]+/g, '-')

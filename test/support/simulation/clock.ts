@@ -3,7 +3,6 @@ import { vi } from 'vitest';
 export const MINUTE = 60;
 export const HOUR = 60 * MINUTE;
 
-const START = Date.parse('2030-01-07T09:00:00Z');
 const POLL_MS = 100;
 
 /** The present time as Kubernetes writes it, to the second. */
@@ -11,11 +10,12 @@ export const timestamp = () => new Date().toISOString().replace(/\.\d+Z$/, 'Z');
 
 /** Fake time, in seconds, with a stopwatch. It also makes `Math.random` repeat from run to run. */
 export class Clock {
-  #zero = START;
+  #zero;
   #random;
 
-  constructor() {
-    vi.useFakeTimers({ now: START });
+  constructor(start) {
+    this.#zero = Date.parse(start);
+    vi.useFakeTimers({ now: this.#zero });
     let seed = 1;
     this.#random = vi
       .spyOn(Math, 'random')

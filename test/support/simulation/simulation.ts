@@ -16,8 +16,8 @@ const SYSTEM = 'restamp-system';
  * Starts Restamp in an in-memory cluster, on a fake clock, for the length of the test. Time passes only within the
  * simulation's own async methods. Durations and stopwatch readings are in seconds.
  */
-export async function simulate({ flags = [], replicas = 1 } = {}) {
-  const simulation = new Simulation(flags);
+export async function simulate({ flags = [], replicas = 1, start = '2030-01-07T09:00:00Z' } = {}) {
+  const simulation = new Simulation(flags, new Clock(start));
   onTestFinished(() => simulation.end());
   await simulation.apply(secret('restamp-key', { key: 'k'.repeat(32) }, { namespace: SYSTEM }));
   for (let started = 0; started < replicas; started++) await simulation.start();
@@ -36,13 +36,14 @@ class Simulation {
   /** Every replica that was started, dead ones included. */
   replicas = [];
   #flags;
-  #clock = new Clock();
+  #clock;
   #store = new Store();
   #server = new ApiServer(this.#store, webhook(this.replicas));
   #kubelet = new Kubelet(this.#store);
   #deployments = new DeploymentController(this.#store, this.#server);
 
-  constructor(flags) {
+  constructor(flags, clock) {
+    this.#clock = clock;
     this.#flags = flags;
   }
 
