@@ -6,7 +6,6 @@ import { isUnread } from '../core/plan/dependencies.ts';
 import { isComplete, type Progress } from '../core/workload/progress.ts';
 import { isStamping } from '../core/settings/settings.ts';
 import { ACCEPT } from '../core/stamp/snapshot.ts';
-import { HALT_ON_SOURCE } from '../core/source/reading.ts';
 import { adviceFor, holdName, type Hold } from '../core/stamp/hold.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { CanaryStatus } from './canary-status.ts';
@@ -39,6 +38,10 @@ export function shellWord(word: string): string {
 
 function kubectl({ connectionArgs, input }: Circumstances, ...words: readonly string[]): string {
   return ['kubectl', ...connectionArgs, '-n', input.workload.namespace, ...words].map(shellWord).join(' ');
+}
+
+function restamp({ connectionArgs, input }: Circumstances, ...words: readonly string[]): string {
+  return ['restamp', ...words, '-n', input.workload.namespace, ...connectionArgs].map(shellWord).join(' ');
 }
 
 function annotate(given: Circumstances, object: string, change: string): string {
@@ -99,8 +102,8 @@ function holdStep(given: Circumstances, hold: Hold): Step {
       return { ...step, ...settingStep(given) };
     case 'follow-canary':
       return { ...step, ...canaryStep(given) };
-    case 'override-halt':
-      return { ...step, action: remedy.action, command: annotate(given, remedy.source, `${HALT_ON_SOURCE}=false`) };
+    case 'approve':
+      return { ...step, action: remedy.action, command: restamp(given, 'approve', remedy.source ?? self(given)) };
     case 'restart':
       return { ...step, ...restart(given, remedy.action) };
   }

@@ -2,12 +2,14 @@
 import { number, sortedFields, text, type Json } from '../json.ts';
 import { isSourceId, type SourceId } from '../source/id.ts';
 import { formatTime, parseTime } from '../time.ts';
-import { quoted } from '../text.ts';
+import { plain, quoted } from '../text.ts';
 import { parseStamp, type Stamp } from './stamp.ts';
 
 interface AnyHold {
   /** When the change was first held, for whatever reason, in epoch milliseconds. Only the controller sets it. */
   readonly since?: number | undefined;
+  /** Names the content that waits, for `restamp approve`. Only holds that an approval can pass have it. */
+  readonly change?: string | undefined;
   /** The hold as it was read, so that fields which this version does not know are written back. */
   readonly stored?: Json | undefined;
 }
@@ -42,13 +44,29 @@ export interface CanaryHold extends AnyHold {
   readonly by: string | undefined;
 }
 
+export interface StagedHold extends AnyHold {
+  readonly reason: 'staged';
+  readonly source: SourceId | undefined;
+  /** Whether it waits for the change's trial, or for workloads with a lower `restamp.dev/order`. */
+  readonly cause: 'trial' | 'order' | undefined;
+  /** The workload that goes first, like `deployment/web`, if it is in the same namespace. */
+  readonly trial: string | undefined;
+}
+
+export interface WindowHold extends AnyHold {
+  readonly reason: 'window';
+  /** When the next window opens. Undefined if the setting is unreadable. */
+  readonly until: number | undefined;
+}
+
 /** A hold that a later version of Restamp wrote. Admission respects it like any other. */
 export interface UnknownHold extends AnyHold {
   readonly reason: 'unknown';
   readonly name: string;
 }
 
-export type Hold = SettingHold | QueuedHold | BackoffHold | HaltedHold | CanaryHold | UnknownHold;
+export type Hold =
+  SettingHold | QueuedHold | BackoffHold | HaltedHold | CanaryHold | StagedHold | WindowHold | UnknownHold;
 
 /** Where `restamp.dev/hold` is set. */
 export type HoldLevel = 'workload' | 'namespace' | 'cluster' | 'flag';
@@ -57,7 +75,8 @@ export type HoldLevel = 'workload' | 'namespace' | 'cluster' | 'flag';
 export type Remedy =
   | { readonly type: 'lift-setting' }
   | { readonly type: 'follow-canary' }
-  | { readonly type: 'override-halt'; readonly source: SourceId; readonly action: string }
+  /** The approval is for the source if one is named, and else for the workload. */
+  | { readonly type: 'approve'; readonly source?: SourceId | undefined; readonly action: string }
   | { readonly type: 'restart'; readonly action: string };
 
 export interface Advice {
@@ -119,7 +138,7 @@ export const HOLDS: { readonly [R in Reason]: Row<HoldFor[R]> } = {
     parse: ({ cause, source, value }) => ({
       reason: 'halted',
       cause: cause === 'loop' || cause === 'broken' ? cause : undefined,
-      source: typeof source === 'string' && isSourceId(source) ? source : undefined,
+      source: sourceIn(source),
       value: typeof value === 'string' ? parseStamp(value) : undefined,
     }),
     format: ({ cause, source, value }) => ({ cause, source, value: value?.text }),
@@ -135,6 +154,29 @@ export const HOLDS: { readonly [R in Reason]: Row<HoldFor[R]> } = {
       remedy: { type: 'follow-canary' },
     }),
   },
+  staged: {
+    liftedBy: 'controller',
+    event: { type: 'Normal', reason: 'RolloutStaged' },
+    parse: ({ source, cause, trial }) => ({
+      reason: 'staged',
+      source: sourceIn(source),
+      cause: cause === 'trial' || cause === 'order' ? cause : undefined,
+      trial: text(trial) || undefined,
+    }),
+    format: ({ source, cause, trial }) => ({ source, cause, trial }),
+    advise: ({ cause, trial = 'one workload' }) => ({
+      why: cause === 'order' ? 'workloads with a lower order go first' : `${plain(trial, 80)} tries it first`,
+      fix: 'it follows by itself once they have stayed healthy',
+      remedy: { type: 'approve', action: 'Wait for its turn, or let it skip the wait' },
+    }),
+  },
+  window: {
+    liftedBy: 'controller',
+    event: { type: 'Normal', reason: 'RolloutScheduled' },
+    parse: ({ until }) => ({ reason: 'window', until: parseTime(until) }),
+    format: ({ until }) => ({ until: formatTime(until) }),
+    advise: adviseOnWindow,
+  },
   unknown: {
     liftedBy: 'controller',
     event: HELD,
@@ -149,11 +191,23 @@ function adviseOnHalt({ cause, source }: HaltedHold): Advice {
     cause === 'loop' ? ['Ignore', 'its own rollouts keep changing it'] : ['Fix', 'the change broke other workloads'];
   return {
     why,
-    fix: `${verb.toLowerCase()} the source, or annotate it restamp.dev/halt=false`,
-    remedy: source
-      ? { type: 'override-halt', source, action: `${verb} ${source}, or override the halt for all its users` }
-      : RESTART,
+    fix: `${verb.toLowerCase()} the source, or run restamp approve on it`,
+    remedy: { type: 'approve', source, action: `${verb} ${source ?? 'the source'}, or approve its content as it is` },
   };
+}
+
+function adviseOnWindow({ until }: WindowHold): Advice {
+  const remedy = { type: 'approve', action: 'Wait for the window, or let it roll now' } as const;
+  if (until === undefined) {
+    const fix = 'correct restamp.dev/window';
+    return { why: 'its window is unreadable', fix, remedy: { ...remedy, action: 'Correct it, or let it roll now' } };
+  }
+  const opens = formatTime(until)?.replace('.000', '');
+  return { why: `its next window opens at ${opens}`, fix: 'wait, or run restamp approve on the workload', remedy };
+}
+
+function sourceIn(value: unknown): SourceId | undefined {
+  return typeof value === 'string' && isSourceId(value) ? value : undefined;
 }
 
 function unexplained(name: string): Omit<Advice, 'remedy'> {
@@ -175,11 +229,13 @@ export function adviceFor(hold: Hold, level: HoldLevel | undefined): Advice {
 export function parseHold(stored: Json): Hold | undefined {
   const name = text(stored.reason);
   if (name === '') return undefined;
-  return { ...HOLDS[isReason(name) ? name : 'unknown'].parse(stored), since: parseTime(stored.since), stored };
+  const common = { since: parseTime(stored.since), change: text(stored.change) || undefined, stored };
+  return { ...HOLDS[isReason(name) ? name : 'unknown'].parse(stored), ...common };
 }
 
 export function formatHold(hold: Hold): Json {
-  const known = { ...rowOf(hold.reason).format(hold), reason: holdName(hold), since: formatTime(hold.since) };
+  const common = { reason: holdName(hold), since: formatTime(hold.since), change: hold.change };
+  const known = { ...rowOf(hold.reason).format(hold), ...common };
   return sortedFields({ ...hold.stored, ...sortedFields(known) });
 }
 
