@@ -16,6 +16,8 @@ export interface Mirror {
   onGone(namespace: string, name: string): void;
   /** Called once the first attempt to list has ended, well or not. */
   onTried(): void;
+  /** Called whenever every object has been reported: after a whole list, or on finding that the cluster lacks the kind. */
+  onListed?(): void;
 }
 
 const DISCOVERY_MS = 10_000;
@@ -26,8 +28,10 @@ export async function mirror(target: Mirror, context: WatchContext): Promise<voi
     const resource = await discover(context.client, target.kind).catch((error: unknown) => {
       if (!context.signal.aborted)
         context.log.warn({ kind: target.kind.kind, error: errorMessage(error) }, 'discovery failed');
+      return 'failed' as const;
     });
-    if (resource) return follow(resource, target, context);
+    if (resource === undefined) target.onListed?.();
+    else if (resource !== 'failed') return follow(resource, target, context);
     target.onTried();
     await pause(DISCOVERY_MS, context.signal);
   }
@@ -56,6 +60,7 @@ function follow(resource: Resource, target: Mirror, context: WatchContext): Prom
         return undefined;
       });
     gone.forEach(forget);
+    target.onListed?.();
     return version;
   };
   const sync = async (signal: AbortSignal): Promise<string> => {

@@ -41,6 +41,10 @@ export interface Pod {
   readonly live: boolean;
   readonly ready: boolean;
   readonly crashLooping: boolean;
+  /** Whether some container, init containers included, runs or has run. */
+  readonly started: boolean;
+  /** Whether an image cannot be pulled, or the pod cannot be scheduled. Another of its containers may have started. */
+  readonly cannotStart: boolean;
   /** Whether its resources were changed in place, or are about to be. */
   readonly resized: boolean;
   /** Only the annotations under `restamp.dev/`. */
@@ -51,6 +55,17 @@ export interface Pod {
   /** Init containers come first. */
   readonly containers: readonly PodContainer[];
 }
+
+/** The reasons for which a container waits when the kubelet cannot get its image. */
+const IMAGE_ERRORS: ReadonlySet<string> = new Set([
+  'ErrImagePull',
+  'ImagePullBackOff',
+  'ErrImageNeverPull',
+  'InvalidImageName',
+  'ImageInspectError',
+  'RegistryUnavailable',
+  'SignatureValidationFailed',
+]);
 
 /** Also reads a Pod at admission, which has no status yet and may have no name. */
 export function parsePod(json: Json): Pod {
@@ -76,6 +91,10 @@ export function parsePod(json: Json): Pod {
     live: !finished && !terminating,
     ready: objects(status.conditions).some((condition) => condition.type === 'Ready' && condition.status === 'True'),
     crashLooping: statuses.some(isCrashLooping),
+    started: statuses.some(hasRun),
+    cannotStart:
+      statuses.some(({ state }) => IMAGE_ERRORS.has(text(at(state, 'waiting', 'reason')))) ||
+      objects(status.conditions).some((condition) => condition.type === 'PodScheduled' && condition.status === 'False'),
     resized: isResized(metadata, status),
     annotations: stringMap(metadata.annotations, (key) => key.startsWith('restamp.dev/')),
     stamps: stringMap(metadata.annotations, isStampKey),
@@ -95,6 +114,11 @@ function parseContainers(spec: Json, statuses: readonly Json[]): PodContainer[] 
     const startedAt = timeOf(at(state, 'running', 'startedAt') ?? at(state, 'terminated', 'startedAt'));
     return { name: text(name), restarts: number(restartCount) ?? 0, startedAt };
   });
+}
+
+function hasRun({ restartCount, state, lastState }: Json): boolean {
+  const run = at(state, 'running') ?? at(state, 'terminated') ?? at(lastState, 'terminated');
+  return Boolean(run) || (number(restartCount) ?? 0) > 0;
 }
 
 /** One crash at start is common, as when a sidecar is not up yet. A loop is a container that failed after two restarts. */

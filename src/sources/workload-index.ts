@@ -47,6 +47,11 @@ function workloadKey({ group, kind }: WorkloadKind, namespace: string, name: str
   return `${namespace}/${kind}.${group}/${name}`;
 }
 
+/** The key under which the index keeps this workload. */
+export function keyOf({ kind, namespace, name }: Pick<Workload, 'kind' | 'namespace' | 'name'>): string {
+  return workloadKey(kind, namespace, name);
+}
+
 export function templateHash(kind: WorkloadKind, object: Json): string {
   return shortHash(JSON.stringify(at(object, ...kind.templatePath) ?? null), 16);
 }
@@ -59,11 +64,13 @@ export function referenceTo({ workload: { kind, namespace, name }, uid }: Stored
 export class WorkloadIndex {
   readonly #options: IndexOptions;
   readonly #workloads = new Map<string, Stored>();
-  /** By namespace and stamp key. */
-  readonly #consumers = new Map<string, Set<Stored>>();
+  /** By stamp key, and then by namespace. */
+  readonly #consumers = new Map<string, Map<string, Set<Stored>>>();
   readonly #listeners = new Set<Listener>();
   /** One for each kind and watched namespace. `known` lets a new list tell what has gone. */
   readonly #collections: readonly { kind: WorkloadKind; namespace: string | undefined; known: Set<string> }[];
+  /** The collections that have been listed successfully. */
+  readonly #listed = new Set<object>();
   #watches: Watches | undefined;
 
   constructor(options: IndexOptions) {
@@ -105,9 +112,19 @@ export class WorkloadIndex {
     return this.#workloads.get(key);
   }
 
-  /** The workloads whose containers read the source, or which have a stamp or a base for it. */
-  consumersOf(namespace: string, source: SourceId): Iterable<Stored> {
-    return this.#consumers.get(`${namespace}/${stampKey(source)}`) ?? [];
+  /** Whether every collection has been listed at least once. Until then, a source may have consumers that are not here. */
+  get complete(): boolean {
+    return this.#listed.size === this.#collections.length;
+  }
+
+  /**
+   * The workloads whose containers read the source, or which have a stamp or a base for it. With no namespace, it gives
+   * the consumers of every source of that kind and name.
+   */
+  consumersOf(namespace: string | undefined, source: SourceId): Iterable<Stored> {
+    const byNamespace = this.#consumers.get(stampKey(source));
+    if (namespace !== undefined) return byNamespace?.get(namespace) ?? [];
+    return [...(byNamespace?.values() ?? [])].flatMap((consumers) => [...consumers]);
   }
 
   /** Takes the answer to a request. The watch may have seen the workload's deletion meanwhile, and would not again. */
@@ -126,7 +143,8 @@ export class WorkloadIndex {
           const onObject = (resource: Resource, object: Json, listed: boolean): void =>
             this.#put(kind, resource, object, listed);
           const onGone = (namespace: string, name: string): void => this.#set(workloadKey(kind, namespace, name));
-          void mirror({ ...collection, onTried, onObject, onGone }, { ...context, signal }).then(onTried);
+          const onListed = (): void => void this.#listed.add(collection);
+          void mirror({ ...collection, onTried, onListed, onObject, onGone }, { ...context, signal }).then(onTried);
         }),
     );
     return { context, stop, since: this.#options.clock(), listed: Promise.all(lists) };
@@ -158,20 +176,27 @@ export class WorkloadIndex {
 
   #link(stored: Stored): void {
     this.#workloads.set(stored.key, stored);
-    for (const source of consumedBy(stored.workload))
-      this.#consumers.set(source, (this.#consumers.get(source) ?? new Set<Stored>()).add(stored));
+    const { namespace } = stored.workload;
+    for (const source of consumedBy(stored.workload)) {
+      const byNamespace = this.#consumers.get(source) ?? new Map<string, Set<Stored>>();
+      byNamespace.set(namespace, (byNamespace.get(namespace) ?? new Set<Stored>()).add(stored));
+      this.#consumers.set(source, byNamespace);
+    }
   }
 
   #unlink(stored: Stored): void {
+    const { namespace } = stored.workload;
     for (const source of consumedBy(stored.workload)) {
-      const consumers = this.#consumers.get(source);
-      if (consumers?.delete(stored) && consumers.size === 0) this.#consumers.delete(source);
+      const byNamespace = this.#consumers.get(source);
+      const consumers = byNamespace?.get(namespace);
+      if (consumers?.delete(stored) && consumers.size === 0) byNamespace?.delete(namespace);
+      if (byNamespace?.size === 0) this.#consumers.delete(source);
     }
   }
 }
 
 /** A source that a setting or a pattern adds shows only in the marks, and a stamp may have a shortened name. */
-function consumedBy({ namespace, uses, stamps, state }: Workload): string[] {
+function consumedBy({ uses, stamps, state }: Workload): string[] {
   const sources = new Set([...uses.map(({ source }) => source), ...Object.keys(state.base).filter(isSourceId)]);
-  return [...new Set([...[...sources].map(stampKey), ...Object.keys(stamps)])].map((key) => `${namespace}/${key}`);
+  return [...new Set([...[...sources].map(stampKey), ...Object.keys(stamps)])];
 }

@@ -1,5 +1,7 @@
-import { at, number, object, objects, text, type Json } from '../json.ts';
-import { isApps, type WorkloadKind } from './kinds.ts';
+import { at, objects, type Json } from '../json.ts';
+import type { Status } from './adapters/adapter.ts';
+import { adapterFor } from './adapters/index.ts';
+import type { WorkloadKind } from './kinds.ts';
 
 /** How far the workload's own controller has come with its current template. */
 export interface Progress {
@@ -14,32 +16,20 @@ export interface Progress {
 }
 
 export function parseProgress(kind: WorkloadKind, resource: Json): Progress {
-  const status = object(resource.status);
-  const count = (field: string): number => number(status[field]) ?? 0;
-  // Argo Rollouts keeps it as a string.
-  const generation = Number(number(status.observedGeneration) ?? (text(status.observedGeneration) || NaN));
-  const custom = kind.group !== 'apps';
-  const observed = Number.isNaN(generation)
-    ? custom
-    : generation >= (number(at(resource, 'metadata', 'generation')) ?? 0);
-  const [desired, updated, available, total] = isApps(kind, 'DaemonSet')
-    ? [count('desiredNumberScheduled'), count('updatedNumberScheduled'), count('numberAvailable'), 0]
-    : [
-        number(at(resource, 'spec', 'replicas')) ?? 1,
-        count('updatedReplicas'),
-        count('availableReplicas'),
-        count('replicas'),
-      ];
-  // A kind that reports no counts gives nothing to wait for.
-  const silent = custom && status.replicas === undefined;
+  const status = adapterFor(kind).status(resource);
+  const { observed, desired, updated, available } = status;
   return {
     observed,
     desired,
     updated,
     available,
-    healthy: silent || (updated >= desired && available >= desired && total <= updated),
+    healthy: isHealthy(status),
     deadlineExceeded: observed && reportsDeadline(resource),
   };
+}
+
+export function isHealthy({ silent, desired, updated, available, outdated }: Status): boolean {
+  return silent === true || (updated >= desired && available >= desired && outdated === 0);
 }
 
 /** Whether the status says `ProgressDeadlineExceeded`. That may be left over from an earlier template. */

@@ -1,5 +1,7 @@
 import { at, number, object, text, type FieldPath, type Json } from '../json.ts';
-import { isApps, type WorkloadKind } from './kinds.ts';
+import type { Adapter } from './adapters/adapter.ts';
+import { adapterFor } from './adapters/index.ts';
+import type { WorkloadKind } from './kinds.ts';
 
 export interface StrategyTrait {
   /** For messages only. */
@@ -20,9 +22,9 @@ export interface Strategy {
 }
 
 export function parseStrategy(kind: WorkloadKind, spec: Json): Strategy {
-  const field = kind.group === 'apps' && !isApps(kind, 'Deployment') ? 'updateStrategy' : 'strategy';
-  const manual = manualTrait(spec, field);
-  return { manual, outage: spec.replicas === 0 || manual ? undefined : outageTrait(kind, spec, field) };
+  const adapter = adapterFor(kind);
+  const manual = manualTrait(spec, adapter.strategyField);
+  return { manual, outage: spec.replicas === 0 || manual ? undefined : outageTrait(adapter, spec) };
 }
 
 function manualTrait(spec: Json, field: string): ManualTrait | undefined {
@@ -38,11 +40,11 @@ function manualTrait(spec: Json, field: string): ManualTrait | undefined {
   };
 }
 
-function outageTrait(kind: WorkloadKind, spec: Json, field: string): Strategy['outage'] {
+function outageTrait({ strategyField: field, runsOnEveryNode, stopsPodFirst }: Adapter, spec: Json): Strategy['outage'] {
   const strategy = object(spec[field]);
-  const replicas = isApps(kind, 'DaemonSet') ? Infinity : (number(spec.replicas) ?? 1);
+  const replicas = runsOnEveryNode ? Infinity : (number(spec.replicas) ?? 1);
   if (strategy.type === 'Recreate') return { description: 'Recreate', path: ['spec', field, 'type'] };
-  if (isApps(kind, 'StatefulSet') && replicas === 1) {
+  if (stopsPodFirst && replicas === 1) {
     return { description: 'one replica', path: ['spec', 'replicas'], unavoidable: true };
   }
   const allowed = at(strategy, 'rollingUpdate', 'maxUnavailable');

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, isObject, list, number, object, stringMap, text, type Json, type StringMap } from '../json.ts';
+import { parseHealth, type Health } from './health.ts';
 import type { WorkloadKind } from './kinds.ts';
 import { isPeerKey } from '../settings/peers.ts';
 import { PIN, PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
@@ -29,6 +30,7 @@ export interface Workload extends Consumption {
   readonly state: State;
   readonly strategy: Strategy;
   readonly progress: Progress;
+  readonly health: Health;
   /** Whether its status says `ProgressDeadlineExceeded`, of this template or of an earlier one. */
   readonly reportsDeadline: boolean;
   /** The bytes that annotations other than stamps and state take, on the workload and on its template. */
@@ -66,6 +68,7 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
     state: parseState(annotations[STATE]),
     strategy: parseStrategy(kind, object(resource.spec)),
     progress: parseProgress(kind, resource),
+    health: parseHealth(kind, resource),
     reportsDeadline: reportsDeadline(resource),
     annotationBytes: {
       workload: annotationBytes(stringMap(annotations, (key) => key !== STATE)),

@@ -1,0 +1,18 @@
+import type { WorkloadKind } from '../kinds.ts';
+import type { Adapter } from './adapter.ts';
+import { argoRollout } from './argo-rollout.ts';
+import { daemonSet } from './daemon-set.ts';
+import { deployment } from './deployment.ts';
+import { other } from './other.ts';
+import { statefulSet } from './stateful-set.ts';
+
+const ADAPTERS: ReadonlyMap<string, Adapter> = new Map([
+  ['Deployment.apps', deployment],
+  ['StatefulSet.apps', statefulSet],
+  ['DaemonSet.apps', daemonSet],
+  ['Rollout.argoproj.io', argoRollout],
+]);
+
+export function adapterFor({ group, kind }: WorkloadKind): Adapter {
+  return ADAPTERS.get(`${kind}.${group}`) ?? other;
+}
