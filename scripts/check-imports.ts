@@ -20,7 +20,7 @@ const LAYERS = new Map<string, readonly string[]>([
 
 const PURE_FOLDERS = ['core', 'rollout'];
 /** The only modules that the pure folders may import: none of them does I/O. */
-const PURE_MODULES = ['node:buffer', 'node:crypto', 'node:util', 'fast-json-patch', 're2js'];
+const PURE_MODULES = ['node:buffer', 'node:crypto', 'node:util', 'croner', 'fast-json-patch', 'lru-cache', 're2js'];
 
 // Static imports and re-exports (of types too), bare imports, and import() or require() of a literal.
 const IMPORT =

@@ -3,8 +3,8 @@ import type { Address } from '../admission/server.ts';
 import { parseDuration } from '../core/duration.ts';
 import { isObject, text, type Json } from '../core/json.ts';
 import { BUILT_IN_KINDS, type WorkloadKind } from '../core/workload/kinds.ts';
-import { SETTING_PARSERS, type Layer } from '../core/settings/values.ts';
-import { isValidName } from '../core/source/id.ts';
+import { SETTING_PARSERS, SETTINGS_WITHOUT_FLAG, type Layer } from '../core/settings/values.ts';
+import { isSourceId, isValidName, sourceName, type SourceId } from '../core/source/id.ts';
 import { commaList } from '../core/text.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -45,6 +45,12 @@ export const readNamespaces: Reader<string[]> = (value) => {
   if (namespaces.length === 0) throw new InvalidArgumentError('expected at least one namespace');
   return namespaces;
 };
+
+export const readSources: Reader<SourceId[]> = (value) =>
+  [...new Set(commaList(value))].map((item) => {
+    if (isSourceId(item) && isValidName(sourceName(item))) return item;
+    throw new InvalidArgumentError('expected sources with no namespace, like secret/pull,configmap/ca');
+  });
 
 export const readCount: Reader<number> = (value) => {
   if (!/^\d{1,9}$/.test(value)) throw new InvalidArgumentError('expected a whole number, 0 or more');
@@ -115,10 +121,11 @@ export class Flags {
 
   /** The flags that give settings their defaults. They are read as the annotations are, but must be sound. */
   settings(): Layer {
-    const layers = [...SETTING_PARSERS].map(([name, parse]) =>
+    const parsers = [...SETTING_PARSERS].filter(([name]) => !SETTINGS_WITHOUT_FLAG.has(name));
+    const layers = parsers.map(([name, parse]) =>
       this.optional(name, (value) =>
         parse(value, (problem, fix) => {
-          throw new InvalidArgumentError(`${problem.replace(/ and acts as .*/, '')}; ${fix}`);
+          throw new InvalidArgumentError(`${problem.replace(/ and acts as .*|, so changes are held$/, '')}; ${fix}`);
         }),
       ),
     );
@@ -143,6 +150,8 @@ export function settingOptions(): Option[] {
     listOption('--hot-reload <sources>', '"true", or the sources whose files the apps re-read'),
     listOption('--suppress <codes>', 'finding codes to leave out of warnings'),
     new Option('--settle <duration>', 'quiet time that merges changes into one rollout (default: 5s)'),
+    new Option('--bake <duration>', 'how long new pods must stay healthy for a rollout to pass (default: 1m)'),
+    new Option('--window <windows>', 'when config rollouts may start, like "0 2 * * 1-5 for 2h in Europe/Berlin"'),
     new Option('--hold [true|false]', 'no config rollouts anywhere'),
     listOption(
       '--workload-kinds <kinds>',

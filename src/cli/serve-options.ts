@@ -15,6 +15,7 @@ import {
   readNamespace,
   readNamespaces,
   readObjectName,
+  readSources,
   readText,
   settingOptions,
   type Flags,
@@ -63,7 +64,17 @@ export function declareServeOptions(command: Command): void {
     .option('--no-controller', 'serve admission only')
     .option('--max-concurrent-rollouts <count>', 'config rollouts under way at once; 0 for no cap (default: 10)')
     .option('--rollout-deadline <duration>', 'how long a rollout keeps its slot, and may stall (default: 10m)')
-    .option('--halt-after <count>', 'halt a change that has broken this many workloads; 0 for never (default: 3)')
+    .option(
+      '--halt-after <count>',
+      'stage a change that more running workloads than this would roll for, and after a passed trial halt it at ' +
+        'this many failures; 0 turns staging and halts off (default: 3)',
+    )
+    .addOption(
+      listOption(
+        '--replicated-sources <sources>',
+        'copies of these in different namespaces count as one source, like secret/pull,configmap/ca',
+      ),
+    )
     .option('--deletion-grace <duration>', 'how long a deleted optional source has to come back (default: 2m)')
     .option('--snapshot-grace <duration>', 'how long a snapshot is kept once nothing needs it (default: 1h)')
     .option('--prometheus-url <url>', "where canaries' analyses send their queries")
@@ -95,6 +106,7 @@ export function readServeOptions(flags: Flags): ServeOptions {
       maxConcurrentRollouts: flags.value('max-concurrent-rollouts', readCount, '10'),
       rolloutDeadlineMs: flags.value('rollout-deadline', readDuration, '10m'),
       haltAfter: flags.value('halt-after', readCount, '3'),
+      replicatedSources: flags.value('replicated-sources', readSources, ''),
       snapshotGraceMs: flags.value('snapshot-grace', readDuration, '1h'),
       deletionGraceMs: flags.value('deletion-grace', readDuration, '2m'),
     },

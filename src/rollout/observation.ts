@@ -35,6 +35,7 @@ export interface Limits {
   readonly rolloutDeadlineMs: number;
   /** How many broken workloads halt a change; 0 for never. */
   readonly haltAfter: number;
+  readonly replicatedSources: readonly SourceId[];
   readonly deletionGraceMs: number;
 }
 

@@ -2,6 +2,7 @@ import { warning, type Finding, type FindingCode } from '../findings/finding.ts'
 import type { FieldPath, StringMap } from '../json.ts';
 import { matchesAny, translatePeers, type Pattern, type PeerSettings } from './peers.ts';
 import { SETTING_PARSERS, WORKLOAD_PARSERS, type Layer, type Mode } from './values.ts';
+import type { Windows } from './window.ts';
 import { isSnapshotName, PIN, type PinLevel } from '../stamp/snapshot.ts';
 import { sourceName, type SourceId } from '../source/id.ts';
 import { nearest } from '../text.ts';
@@ -10,6 +11,7 @@ import type { Workload } from '../workload/workload.ts';
 export const SETTING_PREFIX = 'restamp.dev/';
 export const EXCLUDE_LABEL = 'restamp.dev/exclude';
 const DEFAULT_SETTLE_MS = 5000;
+const DEFAULT_BAKE_MS = 60_000;
 
 /** The levels above a workload. */
 export interface Surroundings {
@@ -34,11 +36,19 @@ export interface Settings {
   readonly hotReload: 'all' | ReadonlySet<SourceId>;
   readonly suppress: ReadonlySet<FindingCode>;
   readonly settleMs: number;
+  /** How long new pods must stay healthy for a rollout to pass. */
+  readonly bakeMs: number;
+  /** Lower goes first among the workloads of one change. It is undefined if no level sets it. */
+  readonly order: number | undefined;
+  /** When config rollouts may start. It is undefined if they may start at any time. */
+  readonly window: Windows | undefined;
   /** The widest level that sets a hold. */
   readonly hold: HoldLevel | undefined;
   readonly pin: PinLevel | 'unreadable' | undefined;
   readonly rollsBack: boolean;
   readonly accept: boolean;
+  /** Names the waiting content that `restamp approve` has let pass. */
+  readonly approved: string | undefined;
   readonly problems: readonly Finding[];
 }
 
@@ -57,6 +67,9 @@ export function resolveSettings(workload: Workload, { flags, namespace, system }
     hotReload: layers.reduce(mergeHotReload, new Set()),
     suppress: new Set(layers.flatMap((layer) => layer.suppress ?? [])),
     settleMs: layers.findLast((layer) => layer.settleMs !== undefined)?.settleMs ?? DEFAULT_SETTLE_MS,
+    bakeMs: own.bakeMs ?? shared.bakeMs ?? flags.bakeMs ?? DEFAULT_BAKE_MS,
+    order: own.order ?? shared.order,
+    window: own.window ?? shared.window ?? flags.window,
     hold: holdLevel([
       ['flag', flags],
       ['cluster', cluster],
@@ -66,6 +79,7 @@ export function resolveSettings(workload: Workload, { flags, namespace, system }
     pin: own.pin === 'none' ? undefined : own.pin,
     rollsBack: own.rollsBack ?? false,
     accept: own.accept ?? false,
+    approved: own.approved,
     problems: [...problems, ...rollbackWithoutPin(own), ...peers.problems, ...misplacedSettings(workload)],
   };
 }

@@ -4,6 +4,7 @@ import { PIN_SETTINGS, type PinSetting } from '../stamp/snapshot.ts';
 import { isSourceId, isValidName, sourceName, type SourceId } from '../source/id.ts';
 import { SOURCE_KIND_NAMES } from '../source/kinds.ts';
 import { commaList, nearest, plain, quoted } from '../text.ts';
+import { parseWindows, type Windows } from './window.ts';
 
 export const MODES = ['roll', 'on-apply', 'warn', 'disabled'] as const;
 export type Mode = (typeof MODES)[number];
@@ -16,11 +17,15 @@ export interface Layer {
   readonly hotReload?: boolean | readonly SourceId[];
   readonly suppress?: readonly FindingCode[];
   readonly settleMs?: number | undefined;
+  readonly bakeMs?: number;
+  readonly order?: number;
+  readonly window?: Windows;
   readonly hold?: boolean;
   /** `unreadable` leaves the pinning as it is, since a typo must not restart pods. */
   readonly pin?: PinSetting | 'unreadable';
   readonly rollsBack?: boolean;
   readonly accept?: boolean;
+  readonly approved?: string;
 }
 
 export type Complain = (problem: string, fix: string) => void;
@@ -38,10 +43,16 @@ export const SETTING_PARSERS: ReadonlyMap<string, Parser> = new Map<string, Pars
     }),
   ],
   ['suppress', (value, complain) => ({ suppress: codeList(value, complain) })],
-  ['settle', settle],
+  ['settle', duration('settleMs')],
+  ['bake', duration('bakeMs')],
+  ['order', order],
+  ['window', window],
   // Whoever wrote a hold wanted rollouts to stop, so an unreadable one stops them.
   ['hold', (value, complain) => ({ hold: oneOf(['true', 'false'], value, complain, 'true') === 'true' })],
 ]);
+
+/** The settings in `SETTING_PARSERS` that have no flag. One order for every workload would order nothing. */
+export const SETTINGS_WITHOUT_FLAG: ReadonlySet<string> = new Set(['order']);
 
 /** The settings that only a workload itself may have. */
 export const WORKLOAD_PARSERS: ReadonlyMap<string, Parser> = new Map<string, Parser>([
@@ -51,6 +62,7 @@ export const WORKLOAD_PARSERS: ReadonlyMap<string, Parser> = new Map<string, Par
     (value, complain) => ({ rollsBack: oneOf(['keep', 'rollback'], value, complain, 'keep') === 'rollback' }),
   ],
   ['accept', (value, complain) => ({ accept: oneOf(['true', 'false'], value, complain, 'false') === 'true' })],
+  ['approved', approved],
 ]);
 
 function pin(value: string, complain: Complain): Layer {
@@ -95,9 +107,30 @@ function codeList(value: string, complain: Complain): FindingCode[] {
   });
 }
 
-function settle(value: string, complain: Complain): Layer {
-  const settleMs = parseDuration(value);
-  if (settleMs !== undefined) return { settleMs };
-  complain(`${quoted(value)} is no duration of up to a week`, 'write it like "5s" or "1m30s"');
+function duration(field: 'settleMs' | 'bakeMs'): Parser {
+  return (value, complain) => {
+    const ms = parseDuration(value);
+    if (ms !== undefined) return { [field]: ms };
+    complain(`${quoted(value)} is no duration of up to a week`, 'write it like "5s" or "1m30s"');
+    return {};
+  };
+}
+
+function order(value: string, complain: Complain): Layer {
+  // Adding zero turns "-0" into 0.
+  if (/^[-+]?\d{1,9}$/.test(value)) return { order: Number(value) + 0 };
+  complain(`${quoted(value)} is no integer of up to nine digits`, 'write it like "1" or "-10"');
+  return {};
+}
+
+function window(value: string, complain: Complain): Layer {
+  const windows = parseWindows(value);
+  if (windows.type === 'unreadable') complain(`${windows.problem}, so changes are held`, windows.fix);
+  return { window: windows };
+}
+
+function approved(value: string, complain: Complain): Layer {
+  if (/^[!-~]{1,128}$/.test(value)) return { approved: value };
+  complain(`${quoted(value)} is no approval`, 'remove it, and run restamp approve');
   return {};
 }
