@@ -264,6 +264,7 @@ spec:
             - --exclude-namespaces=kube-system,restamp-system,argocd,cert-manager,flux-system,istio-system
             - --mode=roll
             - --settle=5s
+            - --bake=1m
             - --max-concurrent-rollouts=10
             - --shutdown-delay=5s
             - --log-level=info

@@ -15,6 +15,12 @@ replicas: 2
 mode: roll
 # Quiet time that merges config changes into one rollout.
 settle: 5s
+# How long new pods must stay healthy before a staged change goes on to other workloads.
+bake: 1m
+# When config rollouts may start, such as "0 2 * * 1-5 for 2h in Europe/Berlin". Empty for any time.
+window: ''
+# Sources whose copies in different namespaces are staged as one source, such as [secret/pull, configmap/ca].
+replicatedSources: []
 # Config rollouts under way at once; 0 for no cap.
 maxConcurrentRollouts: 10
 # trace, debug, info, warn, error, fatal or silent.

@@ -40,6 +40,7 @@ const HEALTHY = [
   series('restamp_admissions_total', '0+5', 'outcome="patched"'),
   series('restamp_held_workloads', '3+0', 'reason="queued"'),
   series('restamp_oldest_hold_age_seconds', '9000+60', 'reason="mode"'),
+  series('restamp_oldest_hold_age_seconds', '9000+60', 'reason="window"'),
   series('restamp_certificate_expiry_timestamp_seconds', '9000000+0'),
   series('restamp_certificate_expiry_timestamp_seconds', '0+0', 'pod="starting"'),
 ];

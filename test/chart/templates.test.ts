@@ -49,9 +49,9 @@ describe('the chart', () => {
       systemNamespace: 'tools',
       webhookConfiguration: 'restamp-tools',
       listen: { host: '::', port: 8443 },
-      settings: { mode: 'warn' },
+      settings: { mode: 'warn', bakeMs: 90_000, window: { windows: [{}, {}] } },
       scope: { only: ['a', '123'], except: expect.arrayContaining(['kube-system', 'tools', 'argocd']) },
-      limits: { haltAfter: 5 },
+      limits: { haltAfter: 5, replicatedSources: ['secret/pull', 'configmap/ca'] },
       shutdownDelayMs: 5000,
     });
     expect(options.kinds.map(({ kind }) => kind)).toContain('Rollout');
@@ -77,6 +77,9 @@ describe('the chart', () => {
     [{ mode: 'off' }, /mode.*must be one of/],
     [{ replica: 3 }, /additional properties 'replica'/],
     [{ settle: 'soon' }, /settle.*does not match/],
+    [{ bake: 'long' }, /bake.*does not match/],
+    [{ window: '0 2 * * *' }, /window.*does not match/],
+    [{ replicatedSources: ['pull'] }, /replicatedSources.*does not match/],
     [{ watchNamespaces: ['argocd'] }, /watchNamespaces names argocd, which is left alone/],
     [{ pinning: { enabled: true, namespaces: ['argocd'] } }, /pinning.namespaces names argocd/],
     [{ watchNamespaces: ['a'], pinning: { enabled: true, namespaces: ['b'] } }, /pinning.namespaces names b/],

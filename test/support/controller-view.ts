@@ -23,7 +23,7 @@ export function asController(seen, { wait, failed, finished, hold } = {}) {
     progress: { failure: 'crash-loop', rollout: { suspects: plan.drift } },
   };
   const controller = {
-    limits: { rolloutDeadlineMs: 600_000, haltAfter: 3, deletionGraceMs: 120_000 },
+    limits: { rolloutDeadlineMs: 600_000, haltAfter: 3, replicatedSources: [], deletionGraceMs: 120_000 },
     surroundings,
     slotFree: hold?.reason !== 'queued',
     crashLooping: failed,

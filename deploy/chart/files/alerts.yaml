@@ -66,7 +66,7 @@ groups:
           summary: Restamp halted a config change for {{ $value }} workloads.
           description: The change broke other workloads, or it loops. The RolloutHalted Events name the source.
       - alert: RestampConfigHeld
-        expr: max by (reason) (restamp_oldest_hold_age_seconds{job="restamp", reason!~"mode|halted"}) > 3600
+        expr: max by (reason) (restamp_oldest_hold_age_seconds{job="restamp", reason!~"mode|halted|window"}) > 3600
         for: 5m
         labels:
           severity: warning

@@ -52,6 +52,13 @@ spec:
             {{- include "restamp.scopeArgs" . | nindent 12 }}
             - --mode={{ .Values.mode }}
             - --settle={{ .Values.settle }}
+            - --bake={{ .Values.bake }}
+            {{- with .Values.window }}
+            - {{ printf "--window=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.replicatedSources }}
+            - --replicated-sources={{ join "," . }}
+            {{- end }}
             - --max-concurrent-rollouts={{ int .Values.maxConcurrentRollouts }}
             - --shutdown-delay={{ .Values.shutdownDelaySeconds }}s
             - --log-level={{ .Values.logLevel }}

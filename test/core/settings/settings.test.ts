@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { parseWindows } from '../../../src/core/settings/window.ts';
 import {
   APP,
   APP_STAMP,
@@ -108,9 +109,53 @@ test.each([
   [{ extra: 'secret/other/db' }, 'in this namespace'],
   [{ suppress: 'subpath' }, '"subpath-mount"'],
   [{ settle: 'soon' }, '"5s"'],
+  [{ bake: 'long' }, '"1m30s"'],
+  [{ order: '1.5' }, '"-10"'],
+  [{ window: '0 0 31 2 * for 1h' }, 'never opens, so changes are held; write it like'],
   [{ hold: 'True' }, 'did you mean "true"'],
 ])('the bad setting %j gets the advice %s', (set, advice) => {
   for (const result of [decide(workload([], { set })), decide(workload([]), {}, { namespace: set })]) {
     expect(result).toMatchObject({ codes: ['bad-setting'], warnings: [expect.stringContaining(advice)] });
   }
+});
+
+describe('the settings of staging and windows', () => {
+  const resolve = (set, around = {}) => decide(workload([], { set }), {}, around);
+  const [atOne, atTwo, atThree] = [1, 2, 3].map((hour) => `0 ${hour} * * * for 1h`);
+  const flags = { bakeMs: 3000, window: parseWindows(atThree) };
+  const namespace = { bake: '2s', order: '2', window: atTwo };
+
+  test('default to a bake of one minute, and nothing else', () => {
+    const unset = { order: undefined, window: undefined, approved: undefined };
+    expect(resolve({}).settings).toMatchObject({ bakeMs: 60_000, ...unset });
+  });
+
+  test.each([
+    ['flag', {}, { flags }, [3000, undefined, atThree]],
+    ['namespace', {}, { flags, namespace }, [2000, 2, atTwo]],
+    ['workload', { bake: '0', order: '0', window: atOne }, { flags, namespace }, [0, 0, atOne]],
+  ])('come from the %s if it is the narrowest level that sets them', (...[, set, around, [bakeMs, order, text]]) => {
+    const { settings: resolved, codes } = resolve(set, around);
+    expect([resolved.bakeMs, resolved.order, resolved.window, codes]).toEqual([bakeMs, order, parseWindows(text), []]);
+  });
+
+  test('allow a negative order', () => {
+    expect(resolve({ order: '-10' }).settings.order).toBe(-10);
+  });
+
+  test("take an unreadable order as unset, so that the namespace's applies", () => {
+    expect(resolve({ order: 'first' }).settings.order).toBeUndefined();
+    expect(resolve({ order: 'first' }, { namespace }).settings.order).toBe(2);
+  });
+
+  test("keep an unreadable window, and do not fall back to the namespace's", () => {
+    expect(resolve({ window: '' }, { namespace }).settings.window).toMatchObject({ type: 'unreadable' });
+  });
+
+  test('take an approval only from the workload, and only if it is a short token', () => {
+    expect(resolve({ approved: 'a1.b2' })).toMatchObject({ settings: { approved: 'a1.b2' }, codes: [] });
+    const refused = { settings: { approved: undefined }, codes: ['bad-setting'] };
+    expect(resolve({}, { namespace: { approved: 'a1' } })).toMatchObject(refused);
+    for (const approved of ['', 'a b', 'a'.repeat(129)]) expect(resolve({ approved })).toMatchObject(refused);
+  });
 });

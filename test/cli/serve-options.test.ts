@@ -1,0 +1,33 @@
+import { Command } from 'commander';
+import { expect, test } from 'vitest';
+import { Flags } from '../../src/cli/flags.ts';
+import { declareServeOptions, readServeOptions } from '../../src/cli/serve-options.ts';
+import { UsageError } from '../../src/cli/usage-error.ts';
+
+function read(args: string[], environment = {}) {
+  const command = new Command().exitOverride();
+  declareServeOptions(command);
+  return readServeOptions(new Flags(command.parse(['--from', '.', ...args], { from: 'user' }).opts(), environment));
+}
+
+test('no source is replicated by default, and repeated flags join', () => {
+  expect(read([]).limits.replicatedSources).toEqual([]);
+  const args = ['--replicated-sources', 'secret/pull,configmap/ca', '--replicated-sources', 'secret/pull'];
+  expect(read(args).limits.replicatedSources).toEqual(['secret/pull', 'configmap/ca']);
+});
+
+test('the environment can set the bake and the window, but not the order', () => {
+  const { settings } = read([], { RESTAMP_BAKE: '2m', RESTAMP_WINDOW: '0 2 * * * for 1h', RESTAMP_ORDER: '1' });
+  expect(settings).toEqual({ bakeMs: 120_000, window: expect.objectContaining({ type: 'readable' }) });
+});
+
+test.each([
+  ['--bake', 'long', 'is no duration'],
+  ['--window', '', 'it is empty; remove it'],
+  ['--window', '0 0 31 2 * for 1h', 'never opens; write it like'],
+  ['--replicated-sources', 'pull', 'like secret/pull'],
+  ['--replicated-sources', 'secret/team/pull', 'with no namespace'],
+])('%s %j is a usage error that says "%s"', (flag, value, cause) => {
+  expect(() => read([flag, value])).toThrow(UsageError);
+  expect(() => read([flag, value])).toThrow(cause);
+});
