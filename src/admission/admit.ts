@@ -50,7 +50,9 @@ async function admitWorkload(context: AdmissionContext, request: AdmissionReques
   if (!incoming) return SKIPPED;
 
   const old = request.operation === 'UPDATE' ? request.oldObject : undefined;
-  const write = describeWrite(incoming, resource, old, request.fieldManager);
+  const sent = describeWrite(incoming, resource, old, request.fieldManager);
+  const write =
+    sent.type === 'update' && context.fleet ? { ...sent, previous: context.fleet.driven(sent.previous) } : sent;
   const kept = settingsKeptThroughUndo(incoming, write);
   const workload = withSettings(incoming, kept);
   const result = await decide(context, workload, write, { deadline, dryRun: request.dryRun });

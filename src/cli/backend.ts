@@ -1,10 +1,12 @@
 import type { CallerToken } from '../admission/caller-token.ts';
 import type { KubeClient } from '../kube/client.ts';
+import type { FleetReader } from '../sources/fleet.ts';
 import type { Provider } from '../sources/provider.ts';
 
 /** What stands behind the webhook: a cluster, or files. */
 export interface Backend {
   readonly provider: Provider;
+  readonly fleet?: FleetReader | undefined;
   readonly client?: KubeClient;
   readonly token?: CallerToken | undefined;
   /** Starts the background work, which ends when the signal aborts. */

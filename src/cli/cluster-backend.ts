@@ -13,6 +13,7 @@ import { Election } from '../kube/lease.ts';
 import { watchMetrics } from '../kube/watch-metrics.ts';
 import { clusterProvider } from '../sources/cluster-provider.ts';
 import { ClusterSources } from '../sources/cluster-sources.ts';
+import { FleetReader } from '../sources/fleet.ts';
 import { KeyStore } from '../sources/key-store.ts';
 import { Namespaces } from '../sources/namespaces.ts';
 import { WorkloadIndex } from '../sources/workload-index.ts';
@@ -38,6 +39,17 @@ export function clusterBackend(
   const clock = (): number => Date.now();
   const controlled = { ...scope, except: [...scope.except, 'kube-system', systemNamespace] };
   const index = new WorkloadIndex({ kinds: options.kinds, scope: controlled, clock });
+  const { haltAfter, maxConcurrentRollouts: cap, replicatedSources } = options.limits;
+  const fleet = new FleetReader({
+    index,
+    flags: options.settings,
+    systemNamespace,
+    // With no controller, nothing would judge a trial, and the other workloads would wait for ever.
+    haltAfter: options.controller ? haltAfter : 0,
+    cap,
+    replicatedSources,
+    namespace: (name) => namespaces.known(name),
+  });
   const metrics = controllerMetrics(registry);
   const lead = (term: Fence): void => {
     const context = { client: client.within(term), log, observer, signal: term.signal };
@@ -45,7 +57,7 @@ export function clusterBackend(
     const shared = { installation: { provider, flags: options.settings, systemNamespace }, scope: controlled };
     const canaries = new CanaryController({ ...shared, ...limits, prometheus }, context);
     const onLook = (workload: Workload): void => canaries.notice(workload);
-    controller = new Controller({ ...shared, index, limits, metrics, clock, onLook }, context);
+    controller = new Controller({ ...shared, index, fleet, limits, metrics, clock, onLook }, context);
     term.signal.addEventListener('abort', () => (controller = undefined), { once: true });
     void controller.start();
     void canaries.start();
@@ -75,6 +87,7 @@ export function clusterBackend(
   let campaigning: Promise<void> | undefined;
   return {
     provider,
+    fleet,
     client,
     token: registration?.token,
     start(signal) {

@@ -44,6 +44,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   const context = {
     provider: backend.provider,
     client: backend.client,
+    fleet: backend.fleet,
     flags: options.settings,
     systemNamespace: options.systemNamespace,
     kinds: options.kinds,

@@ -12,6 +12,7 @@ import { Refresher } from '../reload/refresher.ts';
 import type { Limits } from '../rollout/observation.ts';
 import { followRollout, isUnderWay } from '../rollout/progress.ts';
 import type { Installation } from '../sources/assess.ts';
+import type { FleetReader } from '../sources/fleet.ts';
 import { SourceCache } from '../sources/source-cache.ts';
 import type { Stored, WorkloadIndex } from '../sources/workload-index.ts';
 import { Inspector } from './inspector.ts';
@@ -20,6 +21,7 @@ import type { Parts } from './parts.ts';
 import { reconcile } from './reconcile.ts';
 import { newRecord, type WorkloadRecord } from './record.ts';
 import { Slots, type Claim } from './slots.ts';
+import { wakeWaiters } from './waiters.ts';
 import { Writer } from './writer.ts';
 
 export interface ControllerLimits extends Limits {
@@ -30,6 +32,7 @@ export interface ControllerLimits extends Limits {
 export interface ControllerOptions {
   readonly installation: Installation;
   readonly index: WorkloadIndex;
+  readonly fleet: FleetReader;
   readonly scope: Scope;
   readonly limits: ControllerLimits;
   readonly metrics: ControllerMetrics;
@@ -52,7 +55,7 @@ export class Controller {
   readonly #parts: Parts;
 
   constructor(options: ControllerOptions, context: WatchContext) {
-    const { installation, index, scope, limits, metrics, clock } = options;
+    const { installation, index, fleet, scope, limits, metrics, clock } = options;
     const { client, log, signal } = context;
     setMaxListeners(0, signal);
     this.#options = options;
@@ -84,11 +87,12 @@ export class Controller {
       installation,
       limits,
       index,
+      fleet,
       journal,
       records: this.#records,
       sources: new SourceCache(installation.provider, clock),
       slots,
-      inspector: new Inspector(context, clock, slots),
+      inspector: new Inspector(context, clock),
       writer: new Writer(client, index),
       refresher: new Refresher({ clock, journal, recordOf: (key) => this.#records.get(key) }, context),
       requeue: (key) => this.#queue.add(key),
@@ -134,7 +138,7 @@ export class Controller {
     const wasUnderWay = isUnderWay(record.rollout.progress);
     record.stored = stored;
     record.rollout = followRollout(record.rollout, stored.workload, this.#options.clock());
-    if (isUnderWay(record.rollout.progress)) this.#claim(record, 'hold');
+    if (isUnderWay(record.rollout.progress)) this.#claim(record, 'occupy');
     else if (wasUnderWay) this.#claim(record, 'none');
   }
 
@@ -150,11 +154,13 @@ export class Controller {
       if (isKept()) this.#remember(record.stored);
       return undefined;
     } catch (error) {
+      record.rollout = { ...record.rollout, starting: false };
       if (isKept() && !isUnderWay(record.rollout.progress)) this.#claim(record, 'none');
       throw error;
     } finally {
-      // If the workload was deleted meanwhile, this look may have read its sources again since.
-      if (!isKept()) this.#releaseSources(record);
+      // If the workload was deleted meanwhile, this look may have registered it again since.
+      if (isKept()) wakeWaiters(this.#parts, record);
+      else this.#release(record);
       this.#options.onLook(record.stored.workload);
     }
   }
@@ -173,10 +179,13 @@ export class Controller {
     if (!record) return;
     this.#records.delete(key);
     this.#claim(record, 'none');
-    this.#releaseSources(record);
+    this.#release(record);
+    wakeWaiters(this.#parts, record, 'gone');
   }
 
-  #releaseSources({ reader, snapshots }: WorkloadRecord): void {
+  #release(record: WorkloadRecord): void {
+    const { reader, snapshots } = record;
+    this.#parts.inspector.forget(record);
     this.#parts.sources.release(reader);
     if (snapshots) this.#parts.sources.release(snapshots.reader);
   }

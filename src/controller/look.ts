@@ -5,7 +5,7 @@ import type { Stored } from '../sources/workload-index.ts';
 export interface Look extends Assessment {
   readonly stored: Stored;
   readonly now: number;
-  /** The write that is due. That is settled once, so that no write can fall due after it has skipped confirmation. */
+  /** The write that is due. It is fixed at the decision, because only a look with a due write is confirmed first. */
   readonly write: 'restart' | 'store' | undefined;
   readonly requeueAt: number | undefined;
 }

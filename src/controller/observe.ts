@@ -1,6 +1,6 @@
 /** Gathers what `next()` needs to know about one workload. */
 import type { SourceId } from '../core/source/id.ts';
-import type { Consumer } from '../rollout/observation.ts';
+import type { ControllerView } from '../rollout/observation.ts';
 import type { ControllerObservation } from '../rollout/policy.ts';
 import { progressOf } from '../rollout/progress.ts';
 import { planWorkload, withUnpinnable, type Planned } from '../sources/assess.ts';
@@ -18,7 +18,7 @@ export async function readPlan(
   { workload }: Stored,
   fresh: boolean,
 ): Promise<Planned | undefined> {
-  const write = { type: 'reconcile', finished: progressOf(record.rollout, workload)?.complete } as const;
+  const write = { type: 'reconcile', finished: progressOf(record.rollout, workload)?.outcome !== undefined } as const;
   const provider = sources.providerFor(record.reader);
   const options = { fresh, polled: true, deadline: clock() + READ_TIMEOUT_MS };
   const planned = await planWorkload({ ...installation, provider }, workload, write, options);
@@ -30,23 +30,16 @@ export async function readPlan(
 export function observe(
   parts: Parts,
   { key, workload: { namespace } }: Stored,
-  { input, plan, surroundings }: Planned,
-  crashLooping: boolean | undefined,
+  { input, plan }: Planned,
+  listed: Pick<ControllerView, 'pods' | 'ailing'>,
 ): ControllerObservation {
-  const { clock, limits, slots, sources } = parts;
+  const { clock, limits, slots, sources, fleet, records } = parts;
   const now = clock();
   const controller = {
     limits,
-    surroundings,
-    crashLooping,
+    ...listed,
     slotFree: slots.isFreeFor(key),
     changedAt: (source: SourceId) => sources.changedAt(namespace, source) ?? now,
-    consumersOf: (source: SourceId) => consumersOf(parts, namespace, source),
   };
-  return { now, input, plan, controller };
-}
-
-function* consumersOf({ index, records }: Parts, namespace: string, source: SourceId): Iterable<Consumer> {
-  for (const { key, workload } of index.consumersOf(namespace, source))
-    yield { workload, progress: records.get(key)?.rollout.progress };
+  return { now, input, plan, controller, fleet: fleet.around(input, (other) => records.get(other)?.rollout) };
 }

@@ -5,6 +5,7 @@ import type { KubeClient } from '../kube/client.ts';
 import type { Refresher } from '../reload/refresher.ts';
 import type { Limits } from '../rollout/observation.ts';
 import type { Installation } from '../sources/assess.ts';
+import type { FleetReader } from '../sources/fleet.ts';
 import type { SourceCache } from '../sources/source-cache.ts';
 import type { WorkloadIndex } from '../sources/workload-index.ts';
 import type { Inspector } from './inspector.ts';
@@ -20,6 +21,7 @@ export interface Parts {
   readonly installation: Installation;
   readonly limits: Limits;
   readonly index: WorkloadIndex;
+  readonly fleet: FleetReader;
   readonly sources: SourceCache;
   readonly slots: Slots;
   readonly inspector: Inspector;

@@ -2,10 +2,12 @@
 import type { Action } from '../rollout/actions.ts';
 import { earliest } from '../core/time.ts';
 import { next, type Step } from '../rollout/next.ts';
+import { needsSlot } from '../rollout/blame.ts';
+import type { ControllerView } from '../rollout/observation.ts';
 import type { ControllerObservation } from '../rollout/policy.ts';
 import { isUnderWay } from '../rollout/progress.ts';
 import type { Planned } from '../sources/assess.ts';
-import type { Stored } from '../sources/workload-index.ts';
+import { keyOf, type Stored } from '../sources/workload-index.ts';
 import { announceInheritedRestart, needsAnnouncing } from './announce.ts';
 import { apply } from './apply.ts';
 import type { Look } from './look.ts';
@@ -14,19 +16,23 @@ import type { Parts } from './parts.ts';
 import type { WorkloadRecord } from './record.ts';
 import type { Claim } from './slots.ts';
 
+type Listed = Pick<ControllerView, 'pods' | 'ailing'>;
+
 /** Gives when to look again, unless something happens first; or that Restamp must leave the workload alone. */
 export async function reconcile(parts: Parts, record: WorkloadRecord): Promise<number | undefined | 'out-of-scope'> {
   const { stored } = record;
-  const crashLooping = await parts.inspector.inspect(record);
-  const lookAt = async (version: Stored, fresh: boolean): Promise<Look | undefined> => {
+  const lookAt = async (version: Stored, fresh: boolean, listed: Listed): Promise<Look | undefined> => {
     const planned = await readPlan(parts, record, version, fresh);
     if (!planned || parts.records.get(version.key) !== record) return undefined;
-    return decide(parts, record, version, planned, observe(parts, version, planned, fresh ? undefined : crashLooping));
+    return decide(parts, record, version, planned, observe(parts, version, planned, listed));
   };
 
-  const glance = await lookAt(stored, false);
+  let look = await lookAt(stored, false, { pods: await parts.inspector.inspect(record), ailing: false });
   // The watches may lag. Nothing is written or announced until the API server has confirmed it.
-  const look = glance && (glance.write || needsAnnouncing(record, glance)) ? await lookAt(record.stored, true) : glance;
+  if (look && (look.write || needsAnnouncing(record, look))) {
+    const ailing = look.write === 'restart' && (await parts.inspector.isAiling(stored, look.plan));
+    look = await lookAt(record.stored, true, { pods: undefined, ailing });
+  }
   if (!look) return 'out-of-scope';
   announceInheritedRestart(parts, record, look);
   return earliest(await apply(parts, record, look), look.requeueAt, record.inspectAt);
@@ -34,17 +40,21 @@ export async function reconcile(parts: Parts, record: WorkloadRecord): Promise<n
 
 /** It does no I/O, so the slot that `next()` saw free is still free when it is claimed. */
 function decide(
-  { slots, writer }: Parts,
+  parts: Parts,
   record: WorkloadRecord,
   stored: Stored,
   planned: Planned,
   seen: ControllerObservation,
 ): Look {
+  const { slots, writer } = parts;
   const step = next(seen, record.rollout);
   record.rollout = step.record;
   slots.set({ key: stored.key, namespace: stored.workload.namespace }, claimIn(step, stored));
 
-  const wanted = step.actions.find((action) => action.type !== 'await-slot');
+  for (const action of step.actions)
+    if (action.type === 'wake') for (const workload of action.workloads) parts.requeue(keyOf(workload));
+
+  const wanted = step.actions.find((action) => action.type === 'restart' || action.type === 'store');
   const mustQueue = wanted?.type === 'store' && !wanted.urgent;
   record.writeTurn = mustQueue ? (record.writeTurn ?? writer.nextTurn(stored, seen.now)) : undefined;
   const laterTurn = record.writeTurn !== undefined && record.writeTurn > seen.now ? record.writeTurn : undefined;
@@ -60,6 +70,7 @@ function decide(
 
 function claimIn({ record, actions, decision }: Step, { workload }: Stored): Claim {
   const has = (type: Action['type']): boolean => actions.some((action) => action.type === type);
-  const starts = has('restart') && decision.restart === 'rollout' && !workload.strategy.manual;
-  return starts || isUnderWay(record.progress) ? 'hold' : has('await-slot') ? 'wait' : 'none';
+  const { rollout } = decision.state;
+  const starts = record.starting && rollout && needsSlot(workload, rollout);
+  return starts || isUnderWay(record.progress) ? 'occupy' : has('await-slot') ? 'wait' : 'none';
 }

@@ -17,6 +17,8 @@ export interface WorkloadRecord {
   rollout: RolloutRecord;
   /** When to list its pods, while a rollout of it could still fail. */
   inspectAt: number | undefined;
+  /** Its `standingInChanges` when the workloads that wait for its sources last heard of it. */
+  standing: string;
   /** What has been announced. Undefined until the first look is over. */
   told: Told | undefined;
   /** The `rolloutId` of the latest restart that was handed to the journal. */
@@ -35,6 +37,7 @@ export function newRecord(stored: Stored, onSourceChange: () => void): WorkloadR
     reader: newReader(onSourceChange),
     rollout: NO_RECORD,
     inspectAt: undefined,
+    standing: '',
     told: undefined,
     journaled: undefined,
     writeTurn: undefined,

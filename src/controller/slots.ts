@@ -3,8 +3,8 @@ export interface Claimant {
   readonly namespace: string;
 }
 
-/** A workload holds a slot, waits for one, or does neither. */
-export type Claim = 'hold' | 'wait' | 'none';
+/** A workload occupies a slot, waits for one, or does neither. */
+export type Claim = 'occupy' | 'wait' | 'none';
 
 /** The cap on concurrent rollouts. A free slot goes to the namespace that has the fewest, and among those in turn. */
 export class Slots {
@@ -38,7 +38,7 @@ export class Slots {
     const { key, namespace } = claimant;
     if (claim === 'wait') this.#waiting.set(namespace, (this.#waiting.get(namespace) ?? new Set<string>()).add(key));
     else this.#withdraw(claimant);
-    if (claim === 'hold') this.#occupy(claimant);
+    if (claim === 'occupy') this.#occupy(claimant);
     else this.#release(claimant);
   }
 
@@ -68,7 +68,7 @@ export class Slots {
     const [key = ''] = keys;
     this.#waiting.delete(namespace);
     this.#waiting.set(namespace, keys);
-    this.set({ key, namespace }, 'hold');
+    this.set({ key, namespace }, 'occupy');
     this.#onGrant(key);
   }
 

@@ -28,5 +28,7 @@ export function stalenessOf(
 
 function obstacleIn({ obstacle, state: { hold } }: Choice, refused: boolean): string | undefined {
   if (obstacle !== 'hold' && obstacle !== 'wait') return obstacle;
+  // A wait for a window fires no alert, but one that will never end must.
+  if (hold?.reason === 'window' && hold.until === undefined) return 'setting';
   return hold && (obstacle === 'hold' || !refused) ? holdName(hold) : undefined;
 }

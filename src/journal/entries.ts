@@ -9,6 +9,7 @@ export type Notice = Omit<Entry, 'subject'>;
 const FAILURES: Readonly<Record<Failure, string>> = {
   'crash-loop': 'new pods crash-loop',
   deadline: 'the rollout missed its deadline',
+  aborted: 'the rollout was aborted',
 };
 
 /** `changes` says what changed in the rollout's sources. */
@@ -26,9 +27,22 @@ export function restarted(rollout: Rollout, changes: string, waitedMs?: number):
   return { ...common, type: 'Normal', reason: 'ConfigRollout', message };
 }
 
-export function failed({ sources, generation }: Rollout, failure: Failure): Notice {
-  const message = `After the change to ${enumerate(sources, 600) || 'its config'}, ${FAILURES[failure]}`;
+export function failed({ sources, suspects, generation }: Rollout, failure: Failure): Notice {
+  const change = `After the change to ${enumerate(suspects.length > 0 ? suspects : sources, 600) || 'its config'}`;
+  const excuse =
+    suspects.length === 0 && sources.length > 0 ? '. The workload was unhealthy before that change too' : '';
+  const message = `${change}, ${FAILURES[failure]}${excuse}`;
   return { type: 'Warning', reason: 'RolloutFailed', message, occasion: `RolloutFailed ${message}${generation ?? ''}` };
+}
+
+export function inconclusive(rollout: Rollout): Notice {
+  const message = `After the change to ${enumerate(rollout.sources, 600) || 'its config'}, no new pod can start, because of its image, scheduling or a quota. That does not count against the change. See the Events of the pods`;
+  return {
+    type: 'Warning',
+    reason: 'RolloutInconclusive',
+    message,
+    occasion: `RolloutInconclusive ${rolloutId(rollout)}`,
+  };
 }
 
 export function keyLost(sources: readonly SourceId[], resourceVersion: string): Notice {

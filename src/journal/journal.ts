@@ -1,5 +1,6 @@
 /** The one record of what happened to a workload. Each entry goes to every sink. */
 import type { Logger } from 'pino';
+import { errorMessage } from '../core/json.ts';
 import type { Trigger } from '../core/stamp/rollout.ts';
 import { EventRecorder, type Event, type ObjectReference } from '../kube/events.ts';
 import type { WatchContext } from '../kube/watch.ts';
@@ -19,15 +20,20 @@ export type Sink = (entry: Entry) => Promise<void> | void;
 
 export class Journal {
   readonly #sinks: readonly Sink[];
+  readonly #log: Logger;
 
   /** The log and Events are always among the sinks. */
   constructor(context: WatchContext, more: readonly Sink[] = []) {
+    this.#log = context.log;
     this.#sinks = [logSink(context.log), eventSink(context), ...more];
   }
 
   /** Returns at once. `onSent` is called when every sink is done with the entry, unless the leader's term ends first. */
   record(entry: Entry, onSent?: () => void): void {
-    void Promise.all(this.#sinks.map(async (sink) => sink(entry))).then(onSent);
+    const warn = (error: unknown): void =>
+      this.#log.warn({ reason: entry.reason, error: errorMessage(error) }, 'cannot record an entry');
+    const sent = this.#sinks.map(async (sink) => sink(entry));
+    void Promise.all(sent.map((each) => each.catch(warn))).then(onSent);
   }
 }
 

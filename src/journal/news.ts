@@ -1,5 +1,5 @@
 /** Tells which of a workload's findings, holds and failures are new, so that each is announced once. Pure. */
-import type { Finding } from '../core/findings/finding.ts';
+import { isHeldCode, type Finding } from '../core/findings/finding.ts';
 import { groupWarnings } from '../core/findings/warnings.ts';
 import type { Choice } from '../core/plan/choice.ts';
 import type { Plan } from '../core/plan/plan.ts';
@@ -7,7 +7,7 @@ import { HOLDS } from '../core/stamp/hold.ts';
 import { stampsId } from '../core/stamp/stamp.ts';
 import { formatTime } from '../core/time.ts';
 import { describeChanges, nowRunning, type Running } from './changes.ts';
-import { failed, type Notice } from './entries.ts';
+import { failed, inconclusive, type Notice } from './entries.ts';
 
 /** What this leader has announced about a workload. */
 export interface Told {
@@ -29,10 +29,13 @@ export interface Situation {
 /** Something that is announced when it begins to apply. */
 interface Condition {
   readonly id: string;
-  notice(told: Told | undefined): Notice;
+  /** Undefined if an earlier leader is sure to have announced it. */
+  notice(told: Told | undefined): Notice | undefined;
 }
 
 const MOST_FINDINGS = 20;
+/** Longer than any Event waits to be sent, and shorter than the hour for which the API server keeps Events. */
+const SURELY_SENT_MS = 600_000;
 
 export function hasNews(told: Told | undefined, situation: Situation): boolean {
   return conditionsIn(situation).some(({ id }) => !told?.standing.includes(id));
@@ -48,7 +51,7 @@ export function news(told: Told | undefined, situation: Situation): { told: Told
       past: [...new Set([...standing, ...(told?.past ?? [])])].slice(0, 2 * MOST_FINDINGS),
       running: nowRunning(told?.running, plan.dependencies, [...plan.drift, ...choice.rejected]),
     },
-    notices: conditions.filter(({ id }) => !told?.standing.includes(id)).map((each) => each.notice(told)),
+    notices: conditions.filter(({ id }) => !told?.standing.includes(id)).flatMap((each) => each.notice(told) ?? []),
   };
 }
 
@@ -59,17 +62,20 @@ export function afterRestart(told: Told | undefined, { plan, choice }: Pick<Situ
 
 function conditionsIn(situation: Situation): Condition[] {
   const { rollout } = situation.choice.state;
-  const failure = rollout?.failure && failed(rollout, rollout.failure);
+  const failure = rollout?.failure ? failed(rollout, rollout.failure) : rollout?.inconclusive && inconclusive(rollout);
   const findings = groupWarnings(situation.findings.filter(({ code }) => code !== 'pin-changed'))
     .slice(0, MOST_FINDINGS)
     .map(({ finding: { code }, message }) => {
       const reason = code.replace(/(?:^|-)(.)/g, (_, letter: string) => letter.toUpperCase());
-      return (code === 'config-held' ? heldCondition : findingCondition)(situation, reason, message);
+      return (isHeldCode(code) ? heldCondition : findingCondition)(situation, reason, message);
     });
   return failure ? [...findings, { id: failure.occasion, notice: () => failure }] : findings;
 }
 
-/** Only a recurrence gets an occasion with a time in it. The API server then refuses a new leader's repeat of the rest. */
+/**
+ * Every leader gives the first Event of a finding the same name, so the API server refuses a repeat. A finding that has
+ * ended and come back needs a new name, so the time goes into that one.
+ */
 function findingCondition({ now }: Situation, reason: string, message: string): Condition {
   const id = `${reason} ${message}`;
   return {
@@ -79,16 +85,20 @@ function findingCondition({ now }: Situation, reason: string, message: string): 
 }
 
 /** Held config is announced again after each rollout, since it is then another change that is held. */
-function heldCondition({ plan, choice }: Situation, fallback: string, message: string): Condition {
+function heldCondition({ plan, choice, now }: Situation, fallback: string, message: string): Condition {
   const { hold } = choice.state;
   const event = choice.obstacle === 'hold' && hold ? HOLDS[hold.reason].event : undefined;
   const { type, reason } = event ?? { type: 'Warning', reason: fallback };
   const template = stampsId(choice.stamps);
-  const notice = (told: Told | undefined): Notice => {
-    const held = plan.dependencies.filter(({ source }) => plan.drift.includes(source));
+  const notice = (told: Told | undefined): Notice | undefined => {
+    const stored = plan.old.state.hold;
+    const inheritedSince = !told && stored?.reason === hold?.reason ? stored?.since : undefined;
+    if (inheritedSince !== undefined && now - inheritedSince > SURELY_SENT_MS) return undefined;
+    // A dated hold is one episode, however often the content changes meanwhile.
+    const held = hold?.since === undefined ? plan.dependencies.filter(({ source }) => plan.drift.includes(source)) : [];
     const episode = JSON.stringify([template, held.map(({ values }) => values[0]?.text), formatTime(hold?.since)]);
     const changes = describeChanges(told?.running, plan.dependencies, [...plan.drift, ...choice.rejected]);
-    const repeat = !told && plan.old.state.hold?.since !== undefined && plan.old.state.hold.reason === hold?.reason;
+    const repeat = inheritedSince !== undefined;
     return { type, reason, message: `${message} (${changes})`, occasion: `${reason} ${message}${episode}`, repeat };
   };
   return { id: `${reason} ${message} ${template}`, notice };

@@ -113,7 +113,10 @@ function snapshotOf(recipe: Recipe, name: string, source: Json): Json {
   };
 }
 
-/** A policy's own message might quote the object, and so a Secret's values. */
+/**
+ * A policy's own message might quote the object, and so a Secret's values. A full quota and a missing permission differ
+ * only in the API server's message, which is read here to choose the wording and for nothing else.
+ */
 function explain(error: unknown, plural: string): string {
   const message = errorMessage(error);
   if (hasStatus(error, 403) && /exceeded quota|quota:/.test(message)) return `the quota for ${plural} is full`;

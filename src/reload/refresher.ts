@@ -21,6 +21,8 @@ const PODS_PER_SECOND = 25;
 const RETRIES = { firstMs: 500, longestMs: 60_000 };
 /** An error that is no refusal may pass by itself, so it is reported only after this many attempts. */
 const PATIENCE = 3;
+/** A retry stops at this many failures, so that pods which keep refusing take no turns from other workloads. */
+const FAILURES_PER_RETRY = 3;
 
 /** The part of the controller's record of a workload that hot reload uses. */
 export interface Reloading {
@@ -89,6 +91,7 @@ export class Refresher {
     });
     let done = 0;
     for (const { name, namespace } of pods) {
+      if (job.failures > 0 && failures.length >= FAILURES_PER_RETRY) break;
       const now = this.#options.clock();
       await pause(this.#limiter.take(now) - now, signal);
       await client.patch(pathOf(PODS, namespace, name), { metadata: { annotations: { [REFRESHED]: job.value } } }).then(

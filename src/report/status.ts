@@ -1,6 +1,7 @@
 /** What `restamp status` reports. The JSON output is this model as it is. */
 import { holdName } from '../core/stamp/hold.ts';
 import type { Json } from '../core/json.ts';
+import { isHeldCode } from '../core/findings/finding.ts';
 import { withNotes } from '../core/findings/notes.ts';
 import { isUnread } from '../core/plan/dependencies.ts';
 import { parseProgress, type Progress } from '../core/workload/progress.ts';
@@ -97,7 +98,7 @@ export function workloadStatus(observation: Observation): WorkloadStatus {
 /** Holds are among the steps. What this user cannot read says nothing of what the server can. */
 function findingsOf({ input, plan, decision }: Assessment): FindingEntry[] {
   return withNotes(input, plan, decision.findings)
-    .filter(({ code, source }) => code !== 'config-held' && !(code === 'unchecked' && source))
+    .filter(({ code, source }) => !isHeldCode(code) && !(code === 'unchecked' && source))
     .map((finding) => findingEntry(input.workload, finding));
 }
 

@@ -1,14 +1,19 @@
 /** Turns the choice for a workload into the controller's actions, and says when to look again. */
+import { isEmpty } from '../core/json.ts';
 import type { Choice } from '../core/plan/choice.ts';
 import type { Dependency } from '../core/plan/dependencies.ts';
-import { formatState } from '../core/stamp/state.ts';
+import { formatState, type State } from '../core/stamp/state.ts';
 import { earliest } from '../core/time.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import { writeRetryAt } from './attempts.ts';
 import type { Block, ControllerObservation } from './policy.ts';
-import { nextJudgement } from './progress.ts';
+import { progressOf } from './progress.ts';
 import type { RolloutRecord } from './record.ts';
+import { noteTurns } from './staging/turns.ts';
 import { storedStreakEndsAt } from './stored-rollout.ts';
+import { FREE_ROLLOUTS } from './streak.ts';
 import { idleBackoffEndsAt } from './upkeep.ts';
+import { nextJudgement } from './verdict.ts';
 
 export type Action =
   /** Write the decision's marks, which change the template. */
@@ -16,50 +21,72 @@ export type Action =
   /** Write the decision's state. A write that is not urgent waits for its turn under a rate limit. */
   | { readonly type: 'store'; readonly urgent: boolean }
   /** Join the queue for a slot under the cap. */
-  | { readonly type: 'await-slot' };
+  | { readonly type: 'await-slot' }
+  /** Look again at these workloads, whose turn in a staged change is no longer what they last saw. */
+  | { readonly type: 'wake'; readonly workloads: readonly Workload[] };
 
 const RETRY_UNCHECKED_MS = 3000;
 
 export function actionsFor(
   seen: ControllerObservation,
-  record: RolloutRecord,
+  before: RolloutRecord,
   choice: Choice,
   block: Block | undefined,
 ): { record: RolloutRecord; actions: Action[]; requeueAt: number | undefined } {
-  const { plan, now } = seen;
-  const write = writeFor(seen, choice);
-  const pausedUntil = write ? writeRetryAt(record, choice) : 0;
-  const awaitsSlot = block?.obstacle === 'hold' && block.awaitsSlot && !choice.restart;
-  // A refusal is forgotten once the write that met it is no longer wanted.
-  const wantsRestart = choice.restart !== undefined || record.drift !== undefined;
+  const { record, wake } = noteTurns(seen, before, isStopped(block, before));
+  const wanted = writeFor(seen, choice);
+  const pausedUntil = wanted ? writeRetryAt(record, choice) : 0;
+  const write = seen.now >= pausedUntil ? wanted : undefined;
+  const actions: Action[] = write ? [write] : [];
+  if (block?.obstacle === 'hold' && block.awaitsSlot && !choice.restart) actions.push({ type: 'await-slot' });
+  if (wake.length > 0) actions.push({ type: 'wake', workloads: wake });
   return {
     record: {
       ...record,
-      lastWrite: !write && record.lastWrite?.refusal ? undefined : record.lastWrite,
-      refusedRestart: wantsRestart ? record.refusedRestart : undefined,
+      starting: write !== undefined && choice.restart === 'rollout',
+      // A refusal is forgotten once the write that met it is no longer wanted.
+      lastWrite: !wanted && record.lastWrite?.refusal ? undefined : record.lastWrite,
+      refusedRestart: (choice.restart ?? seen.plan.rollout) ? record.refusedRestart : undefined,
     },
-    actions: [
-      ...(write && now >= pausedUntil ? [write] : []),
-      ...(awaitsSlot ? [{ type: 'await-slot' } as const] : []),
-    ],
-    requeueAt: earliest(
-      block?.until,
-      now < pausedUntil ? pausedUntil : undefined,
-      nextJudgement(seen, record),
-      idleBackoffEndsAt(seen),
-      storedStreakEndsAt(seen, choice.state.rollout),
-      plan.dependencies.some(needsAnotherRead) ? now + RETRY_UNCHECKED_MS : undefined,
-    ),
+    actions,
+    requeueAt: earliest(block?.until, write ? undefined : pausedUntil || undefined, nextLook(seen, record, choice)),
   };
 }
 
-/** Holds and failures bind admission and the next leader, so they are stored at once. */
+/** Whether a policy of `PERMISSION` blocks it for another reason than its turn. Such a block leaves the record no drift. */
+function isStopped(block: Block | undefined, { drift }: RolloutRecord): boolean {
+  if (!block || drift || block.obstacle === 'wait') return false;
+  return block.obstacle !== 'hold' || block.hold.reason !== 'staged' || block.awaitsOrder === true;
+}
+
+/** Holds, judgements and streaks bind admission and the next leader, so they are stored at once. */
 function writeFor({ input }: ControllerObservation, { restart, state }: Choice): Action | undefined {
   if (restart) return { type: 'restart' };
   const stored = input.workload.state;
   if (formatState(state) === formatState(stored)) return undefined;
-  const urgent = state.hold?.reason !== stored.hold?.reason || state.rollout?.failure !== stored.rollout?.failure;
-  return { type: 'store', urgent };
+  const binding = ({ hold, rollout }: State): string => {
+    const streak = (rollout?.streak?.count ?? 0) >= FREE_ROLLOUTS && rollout?.streak?.count;
+    return JSON.stringify([hold?.reason, rollout?.failure, rollout?.inconclusive ?? false, streak]);
+  };
+  return { type: 'store', urgent: binding(state) !== binding(stored) };
+}
+
+function nextLook(seen: ControllerObservation, record: RolloutRecord, { state }: Choice): number | undefined {
+  const { input, plan, now } = seen;
+  // The plan was made before this look found the rollout to be over.
+  const justFinished =
+    progressOf(record, input.workload)?.outcome && input.write.type === 'reconcile' && !input.write.finished;
+  const retryAt = record.refusedRestart?.notBefore ?? 0;
+  return earliest(
+    justFinished ? now : undefined,
+    retryAt > now ? retryAt : undefined,
+    nextJudgement(seen, record),
+    idleBackoffEndsAt(seen),
+    storedStreakEndsAt(seen, state.rollout),
+    // Nothing tells a workload when the last one that waited for its pass has rolled.
+    isEmpty(state.passed) ? undefined : now + Math.max(input.settings.bakeMs, RETRY_UNCHECKED_MS),
+    plan.dependencies.some(needsAnotherRead) ? now + RETRY_UNCHECKED_MS : undefined,
+  );
 }
 
 function needsAnotherRead({ rolls, refreshes, values, reading }: Dependency): boolean {

@@ -2,6 +2,7 @@
 import { warning, type Finding } from '../core/findings/finding.ts';
 import { retryPause } from '../core/retry.ts';
 import type { Marks } from '../core/stamp/marks.ts';
+import { formatRollout } from '../core/stamp/rollout.ts';
 import { shortHash, stampsId } from '../core/stamp/stamp.ts';
 import { formatState } from '../core/stamp/state.ts';
 import type { Attempt, RolloutRecord } from './record.ts';
@@ -49,9 +50,9 @@ function templateId({ stamps, pin }: Marks): string {
   return `${stampsId(stamps)}/${pin ?? ''}`;
 }
 
-/** Leaves out the times and the generation, which differ from one attempt to the next. */
+/** Leaves out the hold's times and the generation, which differ from one attempt to the next. */
 function marksId(marks: Marks): string {
   const { hold, rollout, ...state } = marks.state;
-  const outline = [hold?.reason, rollout && [rollout.failure, rollout.announced]];
+  const outline = [hold?.reason, hold?.change, rollout && formatRollout({ ...rollout, generation: undefined })];
   return shortHash(JSON.stringify([templateId(marks), formatState(state), outline]), 16);
 }

@@ -8,15 +8,17 @@ import { isDue } from '../core/plan/plan.ts';
 import { NO_STATE } from '../core/stamp/state.ts';
 import { fitsOn } from '../core/workload/workload.ts';
 import { actionsFor, type Action } from './actions.ts';
-import { trackDrift } from './drift.ts';
+import { approvalIn } from './approval.ts';
+import { countClientRollout, trackDrift } from './drift.ts';
 import type { Observation } from './observation.ts';
 import { PACING, PERMISSION } from './policies.ts';
 import { standingHold } from './policies/hold.ts';
 import { isController, type Block, type Policy } from './policy.ts';
-import { judgeRollout, progressOf } from './progress.ts';
+import { progressOf } from './progress.ts';
 import type { RolloutRecord } from './record.ts';
-import { newRollout } from './stored-rollout.ts';
+import { carriedRollout, newRollout } from './stored-rollout.ts';
 import { withUpkeep } from './upkeep.ts';
+import { judgeRollout } from './verdict.ts';
 
 /** The marks that the workload gets now, and what its users should know. */
 export interface Decision extends Choice {
@@ -36,7 +38,10 @@ export interface Step {
 
 export function next(seen: Observation, before: RolloutRecord): Step {
   const { input, plan } = seen;
-  const { block, record } = askPolicies(seen, isController(seen) ? judgeRollout(seen, before) : before);
+  const { block, record } = askPolicies(
+    seen,
+    isController(seen) ? judgeRollout(seen, countClientRollout(seen, before)) : before,
+  );
   const choice = withinLimit(seen, choose(seen, record, block));
   const decision = {
     ...choice,
@@ -57,7 +62,8 @@ function askPolicies(seen: Observation, before: RolloutRecord): { block?: Block 
 function firstBlock(policies: readonly Policy[], seen: Observation, record: RolloutRecord): Block | undefined {
   for (const policy of policies) {
     const block = policy(seen, record);
-    if (block) return block;
+    // A wait is neither stored nor announced, so it must not stop a client's write.
+    if (block && (block.obstacle !== 'wait' || isController(seen))) return block;
   }
   return undefined;
 }
@@ -66,13 +72,19 @@ function choose(seen: Observation, record: RolloutRecord, block: Block | undefin
   const { input, plan } = seen;
   if (plan.rollout && !block) return restart(seen, record, { ...plan.rollout, restart: 'rollout' });
   // A failed rollout is taken back, unless newer content is about to roll anyway.
-  const failed = progressOf(record, input.workload)?.failure !== undefined;
+  const failed = progressOf(record, input.workload)?.rollout.failure !== undefined;
   if (plan.rollback && failed && !input.settings.hold && block?.obstacle !== 'wait')
     return restart(seen, record, { ...plan.rollback, restart: 'rollback' });
   const { state } = plan.marks;
   // The plan keeps a canary's hold, which no other replaces.
   const hold = state.hold ?? (block?.obstacle === 'hold' ? block.hold : plan.rollout && standingHold(seen));
-  const kept = { ...plan.marks, state: { ...state, hold }, obstacle: block?.obstacle };
+  const newTemplate = input.write.type === 'update' && input.write.templateChanged;
+  const rollout = newTemplate ? carriedRollout(seen, record, plan.marks) : state.rollout;
+  const kept = {
+    ...plan.marks,
+    state: { ...state, hold, rollout, approved: approvalIn(seen) },
+    obstacle: block?.obstacle,
+  };
   return isController(seen) ? withUpkeep(seen, record, kept) : kept;
 }
 

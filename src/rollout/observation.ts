@@ -1,34 +1,59 @@
 /** What `next()` and its policies get to see. */
 import type { Plan, PlanInput } from '../core/plan/plan.ts';
 import { storedWorkload } from '../core/plan/write.ts';
-import type { Dependency } from '../core/plan/dependencies.ts';
-import type { Surroundings } from '../core/settings/settings.ts';
+import { currentValues, type Dependency } from '../core/plan/dependencies.ts';
+import type { Stamp } from '../core/stamp/stamp.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { Workload } from '../core/workload/workload.ts';
-import type { RolloutProgress } from './record.ts';
+import type { Consumer } from './staging/member.ts';
 
 export interface Observation {
   /** Epoch milliseconds. */
   readonly now: number;
   readonly input: PlanInput;
   readonly plan: Plan;
+  /** Undefined for reports, which know of no other workload. */
+  readonly fleet?: Fleet | undefined;
   /** Undefined for admission and for reports, which rely on the holds that the controller has stored. */
   readonly controller?: ControllerView | undefined;
+}
+
+/** What every replica knows of the other workloads. */
+export interface Fleet {
+  /** A change is staged if more running workloads than this would roll for it. 0 turns staging and halts off. */
+  readonly haltAfter: number;
+  /** How many rollouts may be under way; 0 for any number. */
+  readonly cap: number;
+  /** False until this replica has listed all workloads once. */
+  readonly complete: boolean;
+  /** The other workloads that roll for the source, or for a copy of it if it is replicated. */
+  others(dependency: Dependency): readonly Consumer[];
 }
 
 /** What only the leading controller knows. */
 export interface ControllerView {
   readonly limits: Limits;
-  /** The settings above the workload. They also apply to the other consumers of its sources. */
-  readonly surroundings: Surroundings;
   /** Whether the workload has a slot under the cap, or can take one. */
   readonly slotFree: boolean;
-  /** Whether new pods of the rollout under way crash-loop. Undefined if the pods were not listed this time. */
-  readonly crashLooping: boolean | undefined;
+  /** The pods of the rollout that is being watched. Undefined if they were not listed this time. */
+  readonly pods: NewPods | 'unknown' | undefined;
+  /** Whether some pods of a workload that is about to restart are broken already. */
+  readonly ailing: boolean;
   /** When the controller last saw the source change, or else first read it. */
   changedAt(source: SourceId): number;
-  /** The workloads that consume the source, including this one. */
-  consumersOf(source: SourceId): Iterable<Consumer>;
+}
+
+/** The live pods that carry the template's stamps. */
+export interface NewPods {
+  readonly count: number;
+  readonly crashLooping: boolean;
+  /** Whether none has started, and an image or the scheduler is in the way. */
+  readonly cannotStart: boolean;
+  /** Of all their containers together, and of the one with the most. */
+  readonly restarts: number;
+  readonly mostRestarts: number;
+  /** Whether any pod of the workload, old or new, is on its way out. */
+  readonly terminating: boolean;
 }
 
 export interface Limits {
@@ -39,11 +64,6 @@ export interface Limits {
   readonly deletionGraceMs: number;
 }
 
-export interface Consumer {
-  readonly workload: Workload;
-  readonly progress: RolloutProgress | undefined;
-}
-
 /** The workload as the cluster holds it, before any write that is being admitted. */
 export function storedIn({ input }: Observation): Workload {
   return storedWorkload(input.workload, input.write);
@@ -51,4 +71,9 @@ export function storedIn({ input }: Observation): Workload {
 
 export function drifted({ plan }: Observation): Dependency[] {
   return plan.dependencies.filter(({ source }) => plan.drift.includes(source));
+}
+
+/** Stamps of all keys of a source. They name its content, whichever keys a workload reads. */
+export function wholeStamps({ workload, keys }: PlanInput, dependency: Dependency): Stamp[] {
+  return currentValues(workload.namespace, dependency, 'all', keys);
 }

@@ -11,11 +11,14 @@ import { loop } from './policies/loop.ts';
 import { missingConfig } from './policies/missing-config.ts';
 import { missingSnapshot } from './policies/missing-snapshot.ts';
 import { onApply, optOut } from './policies/mode.ts';
+import { order } from './policies/order.ts';
 import { refusal } from './policies/refusal.ts';
 import { settle } from './policies/settle.ts';
+import { stage } from './policies/stage.ts';
+import { window } from './policies/window.ts';
 import type { Policy } from './policy.ts';
 
-/** Whether this content may roll at all. When one of these stops blocking, the change is timed as a new one. */
+/** Whether this content may roll at all. While one of these blocks, the limit on merging changes does not run. */
 export const PERMISSION: readonly Policy[] = [
   optOut,
   missingConfig,
@@ -26,6 +29,9 @@ export const PERMISSION: readonly Policy[] = [
   annotationLimit,
   deletionGrace,
   halt,
+  window,
+  order,
+  stage,
 ];
 
 /** When content that may roll gets its turn. `capacity` comes last, so that only a workload that is ready takes a slot. */

@@ -1,64 +1,107 @@
 /** Decides what the state's `rollout` field holds, so that a new leader can go on where the last one stopped. */
+import { isEmpty, stringMap, type StringMap } from '../core/json.ts';
 import type { Choice } from '../core/plan/choice.ts';
 import { rolloutOf } from '../core/stamp/marks.ts';
 import { rolloutId, type Rollout } from '../core/stamp/rollout.ts';
-import { stampsId } from '../core/stamp/stamp.ts';
+import { stampKey, stampsId } from '../core/stamp/stamp.ts';
 import type { State } from '../core/stamp/state.ts';
-import { suspectsFor, wasRejectedInnocently } from './blame.ts';
-import { storedIn, type Observation } from './observation.ts';
+import { suspectsFor, wasBrokenBefore } from './blame.ts';
+import { storedIn, wholeStamps, type Observation } from './observation.ts';
 import { isController, type ControllerObservation } from './policy.ts';
-import { isUnderWay, progressOf } from './progress.ts';
+import { currentRollout, isUnderWay, progressOf, watchedRollout } from './progress.ts';
 import type { RolloutRecord } from './record.ts';
+import { changesIn } from './staging/change.ts';
 import { FREE_ROLLOUTS, streakAfterRollout, streakEndsAt } from './streak.ts';
 
 /** The field for a restart that begins now. At admission it holds no time, so a dry run and a retry give the same. */
 export function newRollout(seen: Observation, record: RolloutRecord, choice: Choice): Rollout {
   const { input, plan, now } = seen;
   const stored = storedIn(seen);
-  const unfinished = plan.old.state.good && withFailure(rolloutOf(stored), record, seen);
-  const common = {
-    stamps: stampsId(choice.stamps),
-    generation: stored.generation + 1,
-    overdue: stored.reportsDeadline,
-    announced: false,
-  };
+  const unfinished = watchedRollout(record, stored);
+  const common = { ...identity(seen, choice), inconclusive: false, announced: false };
   if (choice.restart === 'rollback') {
     const suspects = choice.rejected.filter(
       (source) => source in plan.old.state.rejected || unfinished?.suspects.includes(source),
     );
-    return { ...common, trigger: 'rollback', sources: choice.rejected, suspects, overdue: false };
+    return { ...common, trigger: 'rollback', sources: choice.rejected, suspects, changes: {}, overdue: false };
   }
-  const change = { ...common, sources: plan.drift, suspects: suspectsFor(stored, unfinished, plan.drift) };
+  const staged = changesIn(seen, record).flatMap((change) => (change.staged ? [change.dependency.source] : []));
+  const change = {
+    ...common,
+    sources: plan.drift,
+    suspects: seen.controller?.ailing && !unfinished ? [] : suspectsFor(stored, unfinished, plan.drift),
+    changes: changesTaken(seen, choice, [...Object.keys(unfinished?.changes ?? {}), ...staged]),
+  };
   if (!isController(seen)) return { ...change, trigger: 'admission' };
   return { ...change, trigger: 'controller', streak: streakAfterRollout(record, input.settings.settleMs, now) };
+}
+
+/**
+ * The field after the user's own template change. A workload that tries a staged change goes on trying it, so that
+ * `kubectl rollout restart` on a failed trial neither lifts the halt nor makes a second workload the trial.
+ */
+export function carriedRollout(seen: Observation, record: RolloutRecord, choice: Choice): Rollout | undefined {
+  const stored = storedIn(seen);
+  const rollout = watchedRollout(record, stored);
+  const changes = changesTaken(seen, choice, Object.keys(rollout?.changes ?? {}));
+  if (!rollout || isEmpty(changes)) return undefined;
+  const sameContent = rollout.suspects.every((each) => choice.stamps[stampKey(each)] === stored.stamps[stampKey(each)]);
+  const verdict = { failure: sameContent ? rollout.failure : undefined, inconclusive: false, bake: undefined };
+  return { ...rollout, ...identity(seen, choice), ...verdict, changes, announced: true };
 }
 
 /** The field for a workload that the controller does not restart now, given the rest of its new state. */
 export function keptRollout(seen: ControllerObservation, record: RolloutRecord, state: State): Rollout | undefined {
   const { workload } = seen.input;
-  const rollout = withFailure(rolloutOf(workload), record, seen);
-  // A rollout that an earlier version began gets the field only if it fails.
-  if (!rollout || (rollout.generation === undefined && !rollout.failure)) return undefined;
-  const announced = rollout.announced || record.announced === rolloutId(rollout);
-  const needed =
-    state.good !== undefined ||
-    !announced ||
-    storedStreakEndsAt(seen, rollout) !== undefined ||
-    rollout.sources.some((source) => source in state.rejected && wasRejectedInnocently(rollout, source));
-  // While the rollout is under way, its Event exists and so cannot be repeated. Saying so would cost a write.
-  const ended = !isUnderWay(progressOf(record, workload));
-  return needed ? { ...rollout, announced: rollout.announced || (announced && ended) } : undefined;
+  const judged = currentRollout(record, workload);
+  // A rollout that an earlier version began gets the field only if there is a judgement to store.
+  if (!judged || (judged.generation === undefined && !judged.failure && !judged.bake && !judged.inconclusive))
+    return undefined;
+  const wasAnnounced = rolloutOf(workload)?.announced ?? false;
+  const announced = wasAnnounced || record.announced === rolloutId(judged);
+  const progress = progressOf(record, workload);
+  const rollout = {
+    ...judged,
+    changes: progress?.outcome ? {} : judged.changes,
+    streak: streakToStore(seen, record) ?? rolloutOf(workload)?.streak,
+    // This keeps a new leader from sending the Event again once it has expired. It can wait for the rollout's end.
+    announced: wasAnnounced || (announced && !isUnderWay(progress)),
+  };
+  return state.good !== undefined || !announced || isStillNeeded(seen, rollout, state) ? rollout : undefined;
 }
 
 /** When the field stops being needed for its streak. Only a streak that would hold the next change is worth keeping. */
-export function storedStreakEndsAt({ input, now }: Observation, rollout: Rollout | undefined): number | undefined {
+export function storedStreakEndsAt(
+  { input, now }: Observation,
+  rollout: Pick<Rollout, 'streak'> | undefined,
+): number | undefined {
   const streak = rollout?.streak;
   const endsAt = streak && streak.count >= FREE_ROLLOUTS ? streakEndsAt(streak, input.settings.settleMs) : 0;
   return now < endsAt ? endsAt : undefined;
 }
 
-/** The controller's judgement is newer than the stored one. */
-function withFailure(rollout: Rollout | undefined, record: RolloutRecord, seen: Observation): Rollout | undefined {
-  const progress = progressOf(record, storedIn(seen));
-  return rollout && progress ? { ...rollout, failure: progress.failure } : rollout;
+/** Admission writes no time, so the controller stores the streak for the rollouts that began there. */
+function streakToStore(seen: Observation, { streak }: RolloutRecord): Rollout['streak'] {
+  return streak && storedStreakEndsAt(seen, { streak }) !== undefined ? streak : undefined;
+}
+
+function isStillNeeded(seen: Observation, rollout: Rollout, state: State): boolean {
+  return (
+    !isEmpty(rollout.changes) ||
+    storedStreakEndsAt(seen, rollout) !== undefined ||
+    rollout.sources.some((source) => source in state.rejected && wasBrokenBefore(rollout, source))
+  );
+}
+
+function identity(seen: Observation, choice: Choice): Pick<Rollout, 'stamps' | 'generation' | 'overdue'> {
+  const { generation, reportsDeadline } = storedIn(seen);
+  return { stamps: stampsId(choice.stamps), generation: generation + 1, overdue: reportsDeadline };
+}
+
+/** Names the present content of each of these sources that the new template gets. */
+function changesTaken({ input, plan }: Observation, choice: Choice, sources: readonly string[]): StringMap {
+  const taken = plan.dependencies.filter(
+    ({ source }) => sources.includes(source) && stampKey(source) in choice.stamps && !choice.rejected.includes(source),
+  );
+  return stringMap(Object.fromEntries(taken.map((each) => [each.source, wholeStamps(input, each)[0]?.text])));
 }

@@ -1,8 +1,11 @@
 /** What the controller adds to the state of a workload that it does not restart. It alone may write times. */
 import type { Choice } from '../core/plan/choice.ts';
+import { stringMap, type StringMap } from '../core/json.ts';
 import type { Hold } from '../core/stamp/hold.ts';
+import { wholeStamps } from './observation.ts';
 import type { ControllerObservation } from './policy.ts';
 import type { RolloutRecord } from './record.ts';
+import { passesOf } from './staging/member.ts';
 import { keptRollout } from './stored-rollout.ts';
 
 export function withUpkeep(seen: ControllerObservation, record: RolloutRecord, choice: Choice): Choice {
@@ -11,7 +14,12 @@ export function withUpkeep(seen: ControllerObservation, record: RolloutRecord, c
   const hold = state.hold ?? (idleBackoffEndsAt(seen) === undefined ? undefined : stored);
   return {
     ...choice,
-    state: { ...state, hold: dated(hold, stored, seen.now), rollout: keptRollout(seen, record, state) },
+    state: {
+      ...state,
+      hold: dated(hold, stored, seen.now),
+      rollout: keptRollout(seen, record, state),
+      passed: keptPasses(seen, record),
+    },
   };
 }
 
@@ -25,7 +33,23 @@ export function idleBackoffEndsAt({ input, plan, now }: ControllerObservation): 
   return until !== undefined && until > now ? until : undefined;
 }
 
-/** A hold's age counts from the first hold on this drift, whatever the reason was then. */
+/** A pass is kept for as long as the source holds that content and another workload waits for it. */
+function keptPasses({ input, plan, fleet }: ControllerObservation, record: RolloutRecord): StringMap {
+  const passes = passesOf(record, input.workload);
+  return stringMap(passes, (source) => {
+    const dependency = plan.dependencies.find((each) => each.source === source);
+    if (!dependency) return false;
+    const stamps = wholeStamps(input, dependency);
+    if (stamps.length === 0) return true;
+    const awaited = (): boolean => fleet?.others(dependency).some(({ stake }) => stake.standing === 'behind') ?? false;
+    return stamps.some(({ text }) => text === passes[source]) && awaited();
+  });
+}
+
+/** A hold's age counts from the first hold on this drift, whatever the reason was then. A wait for a window is no age. */
 function dated(hold: Hold | undefined, stored: Hold | undefined, now: number): Hold | undefined {
-  return hold && hold.reason !== 'canary' ? { ...hold, since: stored?.since ?? now } : hold;
+  const windowOpened = stored?.reason === 'window' && hold?.reason !== 'window';
+  return hold && hold.reason !== 'canary'
+    ? { ...hold, since: (windowOpened ? undefined : stored?.since) ?? now }
+    : hold;
 }

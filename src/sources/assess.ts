@@ -9,6 +9,7 @@ import type { Write } from '../core/plan/write.ts';
 import type { Unpinnable } from '../core/stamp/snapshot.ts';
 import { next, type Decision } from '../rollout/next.ts';
 import { NO_RECORD } from '../rollout/record.ts';
+import type { FleetReader } from './fleet.ts';
 import type { Provider, ReadOptions } from './provider.ts';
 
 /** What is the same for every workload. */
@@ -16,12 +17,14 @@ export interface Installation {
   readonly provider: Provider;
   readonly flags: Layer;
   readonly systemNamespace: string;
+  /** Given for admission and the controller, which stage changes. */
+  readonly fleet?: FleetReader | undefined;
 }
 
 export interface Planned {
   readonly input: PlanInput;
   readonly plan: Plan;
-  readonly surroundings: Surroundings;
+  readonly fleet?: FleetReader | undefined;
 }
 
 export interface Assessment extends Planned {
@@ -40,14 +43,15 @@ export async function assess(
 }
 
 export function decided(planned: Planned): Assessment {
-  const { input, plan: made } = planned;
-  return { ...planned, decision: next({ now: Date.now(), input, plan: made }, NO_RECORD).decision };
+  const { input, plan: made, fleet } = planned;
+  const seen = { now: Date.now(), input, plan: made, fleet: fleet?.around(input) };
+  return { ...planned, decision: next(seen, NO_RECORD).decision };
 }
 
 /** The plan made again, in the light of snapshots that cannot be had. */
-export function withUnpinnable({ input: before, surroundings }: Planned, unpinnable: Unpinnable): Planned {
+export function withUnpinnable({ input: before, fleet }: Planned, unpinnable: Unpinnable): Planned {
   const input = { ...before, unpinnable };
-  return { input, plan: plan(input), surroundings };
+  return { input, plan: plan(input), fleet };
 }
 
 /**
@@ -63,7 +67,7 @@ export async function planWorkload(
   write: Write,
   options: ReadOptions,
 ): Promise<Planned | undefined> {
-  const { provider } = installation;
+  const { provider, fleet } = installation;
   const { deadline } = options;
   const planIn = async (surroundings: Surroundings | undefined): Promise<Planned | undefined> => {
     if (!surroundings) return undefined;
@@ -71,9 +75,9 @@ export async function planWorkload(
     const readings = await provider.read(workload.namespace, sourcesToRead(workload, settings), options);
     const input = { workload, write, settings, readings, keys: await provider.keys({ deadline, fresh: false }) };
     const first = plan(input);
-    if (first.keyLost.length === 0) return { input, plan: first, surroundings };
+    if (first.keyLost.length === 0) return { input, plan: first, fleet };
     const confirmed = { ...input, keys: await provider.keys({ deadline, fresh: true }) };
-    return { input: confirmed, plan: plan(confirmed), surroundings };
+    return { input: confirmed, plan: plan(confirmed), fleet };
   };
 
   // A namespace is often created or annotated just before its first workload.

@@ -46,6 +46,11 @@ export class Namespaces {
     return (trusted ? this.#known.get(name) : undefined) ?? until(deadline, this.#read(name));
   }
 
+  /** What the watch or the poll last saw, with no request. */
+  known(name: string): NamespaceInfo | undefined {
+    return this.#known.get(name);
+  }
+
   follow(context: WatchContext): Promise<void> {
     const { only } = this.#options;
     return only ? this.#poll(only, context) : this.#watch(context);

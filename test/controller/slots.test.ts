@@ -8,7 +8,7 @@ function requested(cap, keys) {
   const granted = [];
   const slots = new Slots(cap, (key) => granted.push(key));
   const request = (key) => {
-    slots.set(claim(key), slots.isFreeFor(key) ? 'hold' : 'wait');
+    slots.set(claim(key), slots.isFreeFor(key) ? 'occupy' : 'wait');
     return slots.holds(key);
   };
   return { slots, granted, admitted: keys.filter(request) };
@@ -42,7 +42,7 @@ test('asking again keeps the place in the queue, and withdrawing gives it up', (
 
 test('a rollout begun elsewhere counts past the cap', () => {
   const { slots, granted } = requested(1, ['a1', 'a2']);
-  slots.set(claim('b1'), 'hold');
+  slots.set(claim('b1'), 'occupy');
   slots.set(claim('a1'), 'none');
   expect(granted).toEqual([]);
   slots.set(claim('b1'), 'none');

@@ -100,7 +100,7 @@ export function observe(resource, sources = config(), options = {}) {
   const resolved = withMatches(resolveSettings(parsed, surroundings), Object.keys(sources).filter(isSourceId));
   const readings = new Map(sourcesToRead(parsed, resolved).map((source) => [source, read(source, sources)]));
   const input = { workload: parsed, write, settings: resolved, readings, keys: keys ?? undefined, unpinnable };
-  return { now, input, plan: plan(input), surroundings, kept };
+  return { now, input, plan: plan(input), kept };
 }
 
 /**

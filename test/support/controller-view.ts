@@ -2,6 +2,7 @@ import { rolloutOf } from '../../src/core/stamp/marks.ts';
 import { rolloutId } from '../../src/core/stamp/rollout.ts';
 import { followRollout } from '../../src/rollout/progress.ts';
 import { NO_RECORD } from '../../src/rollout/record.ts';
+import { stakeFrom } from '../../src/rollout/staging/member.ts';
 
 const HOUR = 3_600_000;
 
@@ -11,24 +12,29 @@ const HOUR = 3_600_000;
  * `hold: { reason }` sets up the circumstances in which a policy gives the hold `queued`, `backoff` or `halted`.
  */
 export function asController(seen, { wait, failed, finished, hold } = {}) {
-  const { now, input, plan, surroundings } = seen;
+  const { now, plan } = seen;
+  // A workload that is broken already needs no slot.
+  const sound = hold?.reason === 'queued' && { health: { ...seen.input.workload.health, sound: true } };
+  const input = { ...seen.input, workload: { ...seen.input.workload, ...sound } };
   const rollout = rolloutOf(input.workload);
+  const followed = followRollout(NO_RECORD, input.workload, now);
   const record = {
-    ...followRollout(NO_RECORD, input.workload, now),
+    ...followed,
+    progress: followed.progress && { ...followed.progress, outcome: finished ? 'finished' : undefined },
     announced: finished && rollout ? rolloutId(rollout) : undefined,
+    counted: rollout && rolloutId(rollout),
     streak: hold?.reason === 'backoff' ? { count: 3, echoes: 0, rolledAt: now } : undefined,
   };
-  const casualty = {
-    workload: { ...input.workload, ...plan.rollout },
-    progress: { failure: 'crash-loop', rollout: { suspects: plan.drift } },
-  };
   const controller = {
-    limits: { rolloutDeadlineMs: 600_000, haltAfter: 3, replicatedSources: [], deletionGraceMs: 120_000 },
-    surroundings,
+    limits: { rolloutDeadlineMs: 600_000, haltAfter: 3, deletionGraceMs: 120_000 },
     slotFree: hold?.reason !== 'queued',
-    crashLooping: failed,
+    pods: failed ? { count: 1, crashLooping: true, restarts: 2, mostRestarts: 2 } : undefined,
     changedAt: () => (wait ? now : now - HOUR),
-    consumersOf: () => (hold?.reason === 'halted' ? [casualty, casualty, casualty] : []),
   };
-  return [{ ...seen, controller }, record];
+  const rolledBack = (dependency) => ({
+    workload: input.workload,
+    stake: { ...stakeFrom(input, plan, dependency, input.workload), standing: 'rejected' },
+  });
+  const others = (dependency) => (hold?.reason === 'halted' ? Array(3).fill(rolledBack(dependency)) : []);
+  return [{ ...seen, input, controller, fleet: { haltAfter: 3, cap: 10, complete: true, others } }, record];
 }

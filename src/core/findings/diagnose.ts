@@ -1,3 +1,4 @@
+import { guardOf } from '../stamp/canary-hold.ts';
 import type { Choice } from '../plan/choice.ts';
 import type { Plan, PlanInput } from '../plan/plan.ts';
 import { note, ranked, warning, type Finding } from './finding.ts';
@@ -18,6 +19,7 @@ export function diagnose(input: PlanInput, plan: Plan, choice: Choice): Finding[
       ...always,
       ...deliveryFindings(settings, dependencies),
       ...strategyFindings(input, plan),
+      ...healthFindings(input, choice),
       ...heldFindings(plan.drift, choice, settings),
       ...pinFindings(input, plan, choice),
       ...undoFindings(input, plan, choice),
@@ -52,6 +54,20 @@ function strategyFindings({ workload, settings }: PlanInput, { dependencies }: P
     outage.unavoidable
       ? note('rollout-downtime', { ...details, fix: `add a replica${alternative}` })
       : warning('rollout-downtime', { ...details, fix: `keep a pod available${alternative}` }),
+  ];
+}
+
+/** With no readiness probe, a pod counts as available the moment it starts, even if it cannot serve. */
+function healthFindings({ workload, settings }: PlanInput, { pin, state }: Choice): Finding[] {
+  const relies = pin !== undefined && (settings.rollsBack || guardOf(state) !== undefined);
+  if (!relies || workload.health.hasSignal) return [];
+  return [
+    warning('no-health-signal', {
+      subject: settings.rollsBack ? 'rollback' : 'canary',
+      problem: 'with no readiness probe, only a crash shows that config is bad',
+      fix: 'add a readinessProbe or minReadySeconds',
+      path: [...workload.kind.templatePath, 'spec', 'containers'],
+    }),
   ];
 }
 

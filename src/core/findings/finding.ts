@@ -13,8 +13,10 @@ export const FINDING_CODES = [
   'cannot-adopt',
   'undo-keeps-config',
   'config-held',
+  'config-staged',
   'pin-changed',
   'bad-setting',
+  'no-health-signal',
   'no-auto-rollout',
   'rollout-downtime',
   'frozen-env',
@@ -57,6 +59,11 @@ export function warning(code: FindingCode, details: Details): Finding {
 
 export function note(code: FindingCode, details: Details): Finding {
   return { code, level: 'note', ...details };
+}
+
+/** Whether the finding says that a change waits. */
+export function isHeldCode(code: FindingCode): boolean {
+  return code === 'config-held' || code === 'config-staged';
 }
 
 export function isFindingCode(value: string): value is FindingCode {

@@ -21,7 +21,11 @@ export function heldFindings(drift: readonly SourceId[], choice: Choice, setting
   const explanation = explain(choice, settings);
   if (!explanation) return [];
   const details = { problem: heldProblem(explanation), fix: explanation.fix };
-  return drift.map((source) => warning('config-held', { subject: source, source, ...details }));
+  const staged = choice.obstacle === 'hold' && choice.state.hold?.reason === 'staged';
+  return drift.map((source) => {
+    const about = { subject: source, source, ...details };
+    return staged ? warning('config-staged', about) : warning('config-held', about);
+  });
 }
 
 export function heldProblem({ why }: Explanation): string {

@@ -1,3 +1,4 @@
+import { APPROVED } from '../stamp/approval.ts';
 import { SET_MODE, warning, type Finding, type Fix } from './finding.ts';
 import { isStamping, type Settings } from '../settings/settings.ts';
 import type { SourceId } from '../source/id.ts';
@@ -52,7 +53,7 @@ export const UNCHECKED_FIX = 'if this lasts, tell your platform team';
 function sourceSettingFindings({ source, uses, reading }: Dependency): Finding[] {
   if (reading?.status !== 'present') return [];
   return Object.entries(reading.annotations)
-    .filter(([key]) => key.startsWith('restamp.dev/'))
+    .filter(([key]) => key.startsWith('restamp.dev/') && key !== APPROVED)
     .filter(
       ([key, value]) => (key !== IGNORE_ON_SOURCE && key !== HALT_ON_SOURCE) || (value !== 'true' && value !== 'false'),
     )

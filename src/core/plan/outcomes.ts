@@ -46,7 +46,8 @@ export function assemble(
   }
   // A canary's hold stands until its CanaryDeployment lifts it, or the workload is pinned no more.
   const hold = pin && canaryHold(old.state);
-  return { stamps, pin, state: { base, rejected: rejections, hold, other: old.state.other }, rejected };
+  const { passed, other } = old.state;
+  return { stamps, pin, state: { base, rejected: rejections, hold, passed, other }, rejected };
 }
 
 /** Current stamps, for a template whose pods start now. */

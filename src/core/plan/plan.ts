@@ -45,7 +45,7 @@ export interface Plan extends Facts, Row {
   readonly undo: boolean;
 }
 
-type Occasion = 'job' | 'create' | 'restore' | 'pinned-undo' | 'new-template' | 'same-template';
+type WriteKind = 'job' | 'create' | 'restore' | 'pinned-undo' | 'new-template' | 'same-template';
 type Rule = (input: PlanInput, facts: Facts) => Row;
 
 const only = (marks: Outcome): Row => ({ marks, drift: [], keyLost: [] });
@@ -57,7 +57,7 @@ const stampCurrent: Rule = (_, facts) => only(started(facts));
 const returnToSnapshots: Rule = ({ workload }, facts) => only(undone(facts, workload.stamps));
 
 /** The first rule is for the modes `roll` and `on-apply`, and the second for `warn` and `disabled`. */
-const TABLE: Readonly<Record<Occasion, readonly [stamping: Rule, otherwise: Rule]>> = {
+const TABLE: Readonly<Record<WriteKind, readonly [stamping: Rule, otherwise: Rule]>> = {
   job: [leaveAsSent, leaveAsSent],
   create: [stampCurrent, addNoStamps],
   restore: [adoptRestored, addNoStamps],
@@ -83,7 +83,7 @@ export function isDue({ rollout, drift }: Plan): boolean {
 }
 
 /** An undo that is not pinned has no row of its own: whether its template differs or not, its pods get current config. */
-function classify({ workload, write }: PlanInput, facts: Facts, undo: boolean): Occasion {
+function classify({ workload, write }: PlanInput, facts: Facts, undo: boolean): WriteKind {
   if (workload.kind.runsToCompletion) return 'job';
   if (write.type === 'create') return workload.restored ? 'restore' : 'create';
   const templateChanged = write.type === 'update' && write.templateChanged;

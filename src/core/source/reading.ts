@@ -43,6 +43,13 @@ export const HALT_ON_SOURCE = 'restamp.dev/halt';
 
 export const MISSING: Reading = { status: 'missing' };
 
+/** The same for any two sources with the same bytes. It has no key, so for a Secret it must never leave the process. */
+export function contentId(reading: Reading | undefined): string {
+  if (reading?.status !== 'present') return '';
+  const entries = [...reading.digests].sort(([a], [b]) => (a < b ? -1 : 1));
+  return createHash('sha256').update(JSON.stringify(entries)).digest('hex');
+}
+
 export function versionOf(resource: Json): string {
   return `${text(at(resource, 'metadata', 'uid'))}/${text(at(resource, 'metadata', 'resourceVersion'))}`;
 }

@@ -39,6 +39,13 @@ export function rolloutOf({ stamps, state }: Marks): Rollout | undefined {
   if (!rollout && !good) return undefined;
   const id = stampsId(stamps);
   if (rollout?.stamps === id) return rollout;
-  const unknown = { generation: undefined, trigger: 'admission', overdue: false, announced: false } as const;
+  const unknown = {
+    generation: undefined,
+    trigger: 'admission',
+    changes: {},
+    overdue: false,
+    inconclusive: false,
+    announced: false,
+  } as const;
   return good && { ...unknown, stamps: id, sources, suspects: sources };
 }

@@ -2,11 +2,15 @@ import jsonPatch, { type Operation } from 'fast-json-patch';
 import type { Marks } from './marks.ts';
 import { at, changedKeys, isEmpty, isObject, stringMap, type Json, type StringMap } from '../json.ts';
 import type { WorkloadKind } from '../workload/kinds.ts';
+import { APPROVED } from './approval.ts';
 import { ACCEPT, PIN } from './snapshot.ts';
 import { isStampKey } from './stamp.ts';
 import { formatState, STATE } from './state.ts';
 import type { KeptSettings } from '../settings/undo.ts';
 import type { Workload } from '../workload/workload.ts';
+
+/** Annotations that a user sets once. Restamp takes them into the state, and removes them. */
+const CONSUMED = [ACCEPT, APPROVED];
 
 /** The JSON patch that gives a workload these marks, and puts back `settings`. It touches no other field. */
 export function patchFor(kind: WorkloadKind, resource: Json, marks: Marks, settings: KeptSettings = {}): Operation[] {
@@ -23,7 +27,7 @@ export function patchFor(kind: WorkloadKind, resource: Json, marks: Marks, setti
     ...mapPatch(
       resource,
       ['metadata', 'annotations'],
-      (key) => key === STATE || key === ACCEPT || Object.hasOwn(settings, key),
+      (key) => key === STATE || CONSUMED.includes(key) || Object.hasOwn(settings, key),
       own,
     ),
   ];
@@ -36,6 +40,7 @@ export function mergePatchFor(
   resourceVersion: string,
 ): Json {
   const changed = changedKeys(stamps, marks.stamps).map((key) => [key, marks.stamps[key] ?? null]);
+  const consumed = CONSUMED.filter((key) => key in annotations).map((key) => [key, null]);
   const template: Json = {
     metadata: {
       annotations: Object.fromEntries(changed),
@@ -47,7 +52,7 @@ export function mergePatchFor(
       kind.templatePath.reduceRight<Json>((inner, field) => ({ [field]: inner }), template)),
     metadata: {
       resourceVersion,
-      annotations: { [STATE]: formatState(marks.state) ?? null, ...(ACCEPT in annotations && { [ACCEPT]: null }) },
+      annotations: { [STATE]: formatState(marks.state) ?? null, ...Object.fromEntries(consumed) },
     },
   };
 }

@@ -1,13 +1,13 @@
 /** The state's `rollout` field: what a new leader must know about the latest restart that Restamp caused. */
 import { isDeepStrictEqual } from 'node:util';
-import { list, number, object, sortedFields, text, type Json } from '../json.ts';
+import { isEmpty, list, number, object, sortedFields, stringMap, text, type Json, type StringMap } from '../json.ts';
 import { isSourceId, type SourceId } from '../source/id.ts';
 import { formatTime, parseTime } from '../time.ts';
 
 export const TRIGGERS = ['controller', 'admission', 'rollback'] as const;
 export type Trigger = (typeof TRIGGERS)[number];
 
-const FAILURES = ['crash-loop', 'deadline'] as const;
+const FAILURES = ['crash-loop', 'deadline', 'aborted'] as const;
 export type Failure = (typeof FAILURES)[number];
 
 /** The controller's latest rollouts of one workload, which followed each other with no calm between them. */
@@ -17,6 +17,13 @@ export interface Streak {
   readonly echoes: number;
   /** When the latest one began, in epoch milliseconds. */
   readonly rolledAt: number;
+}
+
+/** The time for which a rollout's pods have been healthy without a break. */
+export interface Bake {
+  readonly since: number;
+  /** How often their containers had restarted by then. */
+  readonly restarts: number;
 }
 
 export interface Rollout {
@@ -31,7 +38,12 @@ export interface Rollout {
   readonly suspects: readonly SourceId[];
   /** Whether the workload already reported `ProgressDeadlineExceeded` when it began. */
   readonly overdue: boolean;
+  /** The staged changes that it tries: per source, a stamp of the whole source. */
+  readonly changes: StringMap;
   readonly failure?: Failure | undefined;
+  /** Whether its pods cannot start for a reason other than config, such as a missing image. */
+  readonly inconclusive: boolean;
+  readonly bake?: Bake | undefined;
   readonly streak?: Streak | undefined;
   /** Whether its Event is known to have been sent. */
   readonly announced: boolean;
@@ -55,6 +67,9 @@ export function parseRollout(value: unknown): Rollout | undefined {
     suspects: sourcesIn(stored.suspects ?? stored.sources),
     overdue: stored.overdue === true,
     failure: FAILURES.find((each) => each === stored.failure),
+    changes: stringMap(stored.changes),
+    inconclusive: stored.inconclusive === true,
+    bake: parseBake(object(stored.bake)),
     streak: parseStreak(object(stored.streak)),
     announced: stored.announced === true,
   };
@@ -66,15 +81,24 @@ function parseStreak(stored: Json): Streak | undefined {
   return { count: integer(stored.count) ?? 0, echoes: integer(stored.echoes) ?? 0, rolledAt };
 }
 
+function parseBake(stored: Json): Bake | undefined {
+  const since = parseTime(stored.since);
+  return since === undefined ? undefined : { since, restarts: integer(stored.restarts) ?? 0 };
+}
+
 function integer(value: unknown): number | undefined {
   return Number.isSafeInteger(value) ? number(value) : undefined;
 }
 
 /** Fields that have their usual value are left out. */
-export function formatRollout({ suspects, overdue, streak, announced, ...rest }: Rollout): Json {
+export function formatRollout(rollout: Rollout): Json {
+  const { suspects, changes, overdue, inconclusive, bake, streak, announced, ...rest } = rollout;
   return sortedFields({
     ...rest,
     suspects: isDeepStrictEqual(suspects, rest.sources) ? undefined : suspects,
+    changes: isEmpty(changes) ? undefined : sortedFields(changes),
+    inconclusive: inconclusive || undefined,
+    bake: bake && { restarts: bake.restarts, since: formatTime(bake.since) },
     overdue: overdue || undefined,
     streak: streak && { count: streak.count, echoes: streak.echoes, rolledAt: formatTime(streak.rolledAt) },
     announced: announced || undefined,

@@ -47,13 +47,17 @@ export interface State {
   /** The sources whose change started that rollout. */
   readonly cause?: readonly SourceId[] | undefined;
   readonly rollout?: Rollout | undefined;
+  /** The staged changes that it has passed, while other workloads wait for them: per source, a stamp of the whole source. */
+  readonly passed: StringMap;
+  /** The `change` of the hold that `restamp approve` has lifted, until that content rolls or is replaced. */
+  readonly approved?: string | undefined;
   /** The `restamp.dev/pin` setting that waits for the next rollout, because the template's label does not match it. */
   readonly pin?: PinSetting | undefined;
   /** Fields that this version does not know. */
   readonly other: Json;
 }
 
-export const NO_STATE: State = { base: {}, rejected: {}, other: {} };
+export const NO_STATE: State = { base: {}, rejected: {}, passed: {}, other: {} };
 
 const VERSION = 1;
 /** Far beyond what any version will write, and far below what overflows the stack of `JSON.stringify`. */
@@ -66,7 +70,7 @@ export function stampIn(value: Base | Rejection | undefined): Stamp | undefined 
 
 export function parseState(annotation: string | undefined): State {
   if (annotation === undefined) return NO_STATE;
-  const { base, rejected, hold, good, cause, rollout, pin, ...rest } = object(parseJson(annotation));
+  const { base, rejected, hold, good, cause, rollout, passed, approved, pin, ...rest } = object(parseJson(annotation));
   const { v, ...other } = writableFields(rest);
   return {
     base: mapValues(stringMap(base), (value): Base => (value === 'waiting' ? { type: value } : parseStamp(value))),
@@ -77,6 +81,8 @@ export function parseState(annotation: string | undefined): State {
     good: isObject(good) ? stringMap(good) : undefined,
     cause: isObject(good) ? list(cause).map(text).filter(isSourceId) : undefined,
     rollout: parseRollout(rollout),
+    passed: stringMap(passed),
+    approved: text(approved) || undefined,
     pin: PIN_SETTINGS.find((setting) => setting === pin),
     other: (number(v) ?? VERSION) > VERSION && !isEmpty(other) ? { v, ...other } : other,
   };
@@ -94,7 +100,16 @@ function isWritable(value: unknown, depth: number): boolean {
 }
 
 /** Equal states give equal text. Undefined for an empty state, whose annotation is left out. */
-export function formatState({ base, rejected, hold, good, rollout, other, ...plain }: State): string | undefined {
+export function formatState({
+  base,
+  rejected,
+  hold,
+  good,
+  rollout,
+  passed,
+  other,
+  ...plain
+}: State): string | undefined {
   const fields = sortedFields({
     ...other,
     ...plain,
@@ -102,6 +117,7 @@ export function formatState({ base, rejected, hold, good, rollout, other, ...pla
     rejected: formatBySource(rejected),
     hold: hold && formatHold(hold),
     good: good && sortedFields(good),
+    passed: isEmpty(passed) ? undefined : sortedFields(passed),
     rollout: rollout && formatRollout(rollout),
   });
   return isEmpty(fields) ? undefined : JSON.stringify({ v: VERSION, ...fields });

@@ -40,7 +40,10 @@ function manualTrait(spec: Json, field: string): ManualTrait | undefined {
   };
 }
 
-function outageTrait({ strategyField: field, runsOnEveryNode, stopsPodFirst }: Adapter, spec: Json): Strategy['outage'] {
+function outageTrait(
+  { strategyField: field, runsOnEveryNode, stopsPodFirst }: Adapter,
+  spec: Json,
+): Strategy['outage'] {
   const strategy = object(spec[field]);
   const replicas = runsOnEveryNode ? Infinity : (number(spec.replicas) ?? 1);
   if (strategy.type === 'Recreate') return { description: 'Recreate', path: ['spec', field, 'type'] };

@@ -1,8 +1,10 @@
+import { needsSlot, suspectsFor } from '../blame.ts';
 import { controllerPolicy } from '../policy.ts';
+import { watchedRollout } from '../progress.ts';
 
-/** At most `--max-concurrent-rollouts` run at once. A template that no pod gets by itself needs no slot. */
-export const capacity = controllerPolicy(({ input, controller }) =>
-  controller.slotFree || input.workload.strategy.manual
-    ? undefined
-    : { obstacle: 'hold', hold: { reason: 'queued' }, awaitsSlot: true },
-);
+/** At most `--max-concurrent-rollouts` run at once. */
+export const capacity = controllerPolicy(({ input: { workload }, plan, controller }, record) => {
+  const suspects = suspectsFor(workload, watchedRollout(record, workload), plan.drift);
+  if (controller.slotFree || !needsSlot(workload, { sources: plan.drift, suspects })) return undefined;
+  return { obstacle: 'hold', hold: { reason: 'queued' }, awaitsSlot: true };
+});

@@ -1,36 +1,25 @@
-import { currentValues, type Dependency } from '../../core/plan/dependencies.ts';
-import { HALT_ON_SOURCE } from '../../core/source/reading.ts';
+import type { Dependency } from '../../core/plan/dependencies.ts';
 import type { HaltedHold } from '../../core/stamp/hold.ts';
-import { isCurrent, type Stamp } from '../../core/stamp/stamp.ts';
-import { countBroken } from '../blame.ts';
-import { drifted, type Observation } from '../observation.ts';
-import { controllerPolicy } from '../policy.ts';
+import { isCurrent } from '../../core/stamp/stamp.ts';
+import { waitingContent } from '../approval.ts';
+import { wholeStamps, type Observation } from '../observation.ts';
+import { approvablePolicy } from '../policy.ts';
+import { changesIn, haltable } from '../staging/change.ts';
 
-/** A change that has broken `--halt-after` workloads reaches no more. The halt lasts until the source changes again. */
-export const halt = controllerPolicy((seen) => {
-  const { haltAfter } = seen.controller.limits;
-  const sources = haltable(seen);
+/** A change that has failed its trial, or has broken `--halt-after` workloads, reaches no more. */
+export const halt = approvablePolicy((seen, record) => {
   const stored = seen.plan.old.state.hold;
-  if (stored?.reason === 'halted' && (haltAfter > 0 || stored.cause === 'loop')) {
-    const unchanged = (each: Dependency): boolean =>
-      each.source === stored.source && isCurrent(stored.value, wholeStamps(seen, each));
-    if (sources.some(unchanged)) return { obstacle: 'hold', hold: stored };
+  // The halt of a loop lasts until the source changes again.
+  if (stored?.reason === 'halted' && stored.cause === 'loop') {
+    const looping = haltable(seen).find(({ source }) => source === stored.source);
+    if (looping && isCurrent(stored.value, wholeStamps(seen.input, looping)))
+      return { obstacle: 'hold', hold: haltedBy(seen, looping, 'loop') };
   }
-  const culprit = sources.find((each) => haltAfter > 0 && countBroken(seen, each, haltAfter) >= haltAfter);
-  return culprit && { obstacle: 'hold', hold: haltedBy(seen, culprit, 'broken') };
+  const culprit = changesIn(seen, record).find(({ turn }) => turn === 'halted');
+  return culprit && { obstacle: 'hold', hold: haltedBy(seen, culprit.dependency, 'broken') };
 });
 
-/** The changed sources that do not opt out of halts. */
-export function haltable(seen: Observation): Dependency[] {
-  return drifted(seen).filter(
-    ({ reading }) => reading?.status !== 'present' || reading.annotations[HALT_ON_SOURCE] !== 'false',
-  );
-}
-
 export function haltedBy(seen: Observation, dependency: Dependency, cause: HaltedHold['cause']): HaltedHold {
-  return { reason: 'halted', cause, source: dependency.source, value: wholeStamps(seen, dependency)[0] };
-}
-
-function wholeStamps({ input }: Observation, dependency: Dependency): Stamp[] {
-  return currentValues(input.workload.namespace, dependency, 'all', input.keys);
+  const [value] = wholeStamps(seen.input, dependency);
+  return { reason: 'halted', cause, source: dependency.source, value, change: waitingContent(seen) };
 }

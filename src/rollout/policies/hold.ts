@@ -1,15 +1,15 @@
-import { setsPin } from '../../core/plan/write.ts';
+import { approvalIn } from '../approval.ts';
 import { HOLDS, type Hold } from '../../core/stamp/hold.ts';
-import { isController, type Policy } from '../policy.ts';
+import { changesPinning, isController, type Policy } from '../policy.ts';
 import type { Observation } from '../observation.ts';
 
 /** `restamp.dev/hold` stops every config rollout. Where the controller is not the one asking, so do its stored holds. */
 export const hold: Policy = (seen) => {
-  const { input, plan } = seen;
-  // Turning pinning on or off is the user's own template change, which no hold stops.
-  if (plan.pin !== plan.old.pin && setsPin(input.workload, input.write)) return undefined;
-  // The controller evaluates its own holds again, in the policies that follow.
-  const standing = isController(seen) && !input.settings.hold ? undefined : standingHold(seen);
+  if (changesPinning(seen)) return undefined;
+  const standing = standingHold(seen);
+  // The controller evaluates its own holds again, in the policies that follow. An approval names the hold that it lifts.
+  const lifted = isController(seen) || (standing?.change !== undefined && approvalIn(seen) !== undefined);
+  if (lifted && !seen.input.settings.hold) return undefined;
   return standing && { obstacle: 'hold', hold: standing };
 };
 

@@ -1,6 +1,8 @@
+import { approvalIn } from '../approval.ts';
 import { controllerPolicy } from '../policy.ts';
 import { currentStreak, FREE_ROLLOUTS, streakAfterRollout } from '../streak.ts';
-import { haltable, haltedBy } from './halt.ts';
+import { haltable } from '../staging/change.ts';
+import { haltedBy } from './halt.ts';
 
 /** A loop is assumed only after backing off twice has shown that the source rests while the workload does. */
 const LOOP_STREAK = FREE_ROLLOUTS + 2;
@@ -11,7 +13,7 @@ export const loop = controllerPolicy((seen, record) => {
   const { settleMs } = seen.input.settings;
   const streak = currentStreak(record, settleMs);
   const [source] = haltable(seen);
-  if (!source || !record.drift || !streak || streak.count < LOOP_STREAK) return undefined;
+  if (!source || !record.drift || approvalIn(seen) || !streak || streak.count < LOOP_STREAK) return undefined;
   if (streakAfterRollout(record, settleMs, seen.now).echoes < LOOP_ECHOES) return undefined;
   // An outside writer can keep step with slow rollouts by chance, but then it writes again within two of their cycles.
   const cycleMs = (streak.finishedAt ?? streak.rolledAt) - streak.rolledAt + settleMs;

@@ -12,7 +12,7 @@ const ownerOf = ({ metadata }) => metadata.ownerReferences?.[0].name.replace(/-[
 const hashOf = ({ spec }) => createHash('sha256').update(JSON.stringify(spec.template)).digest('hex').slice(0, 10);
 
 /**
- * Stands in for the controllers of Deployments and ReplicaSets, with the default rolling update. Pods name a ReplicaSet
+ * Stands in for the controllers of Deployments and ReplicaSets, with the default rolling update or `Recreate`. Pods name a ReplicaSet
  * as their owner, but none is stored.
  */
 export class DeploymentController {
@@ -70,7 +70,8 @@ export class DeploymentController {
     for (const wait of pods.map(waitOf)) if (wait > 0 && wait < Infinity) this.#wake(id, wait);
     this.#report(deployment, found);
     if (deployment.spec.paused) return;
-    const { remove, add } = nextStep(deployment.spec.replicas ?? 1, found);
+    const step = deployment.spec.strategy?.type === 'Recreate' ? recreateStep : nextStep;
+    const { remove, add } = step(deployment.spec.replicas ?? 1, found);
     for (const pod of remove) this.#store.remove('pods', pod);
     for (let made = 0; made < add; made++) await this.#createPod(deployment, hash);
   }
@@ -133,4 +134,9 @@ function nextStep(replicas, { pods, updated, available }) {
     remove: [...old.slice(0, Math.max(spare, 0)), ...updated.slice(replicas)],
     add: Math.min(replicas - updated.length, replicas + Math.ceil(replicas / 4) - pods.length),
   };
+}
+
+function recreateStep(replicas, { pods, updated }) {
+  const old = pods.filter((pod) => !updated.includes(pod));
+  return { remove: [...old, ...updated.slice(replicas)], add: old.length > 0 ? 0 : replicas - updated.length };
 }

@@ -8,3 +8,5 @@ const fateOn =
 export const crashOn = fateOn('crash');
 /** Pods never become ready if any of their config has one of these values. */
 export const stallOn = fateOn('pending');
+/** Pods get ready, and crash 20 s later, if any of their config has one of these values. */
+export const crashLaterOn = fateOn('crash-later');

@@ -1,5 +1,5 @@
 export { APP, DB, envFrom, volume } from '../builders.ts';
 export { HOUR, MINUTE } from './clock.ts';
-export { crashOn, stallOn } from './fates.ts';
+export { crashLaterOn, crashOn, stallOn } from './fates.ts';
 export { config, configMap, deployment, deployments, namespace, password, secret } from './manifests.ts';
 export { simulate } from './simulation.ts';

@@ -1,12 +1,13 @@
 import { timestamp } from './clock.ts';
 
 const STARTUP_MS = 2000;
+const LATE_CRASH_MS = 20_000;
 const FIRST_BACKOFF_MS = 10_000;
 const LONGEST_BACKOFF_MS = 300_000;
 
 /**
  * Runs pods. Two seconds after a container starts, `fate(pod, config)` says whether it is `ready`, will `crash` or stays
- * `pending`. `config` has the keys of all the pod's sources, as they were at that start. A container that crashes is
+ * `pending`. With `crash-later` it is ready for 20 s and then crashes, and with `no-image` it cannot be pulled. `config` has the keys of all the pod's sources, as they were at that start. A container that crashes is
  * restarted at once, and then after 10 s, 20 s and so on, each time on the config of that moment.
  */
 export class Kubelet {
@@ -31,7 +32,7 @@ export class Kubelet {
   set fate(fate) {
     this.#fate = fate;
     for (const container of this.#containers.values())
-      if (container.outcome === 'ready' || container.outcome === 'pending') this.#judge(container);
+      if (['ready', 'pending', 'no-image'].includes(container.outcome)) this.#judge(container);
   }
 
   /** The config that a pod's container last started with. */
@@ -53,9 +54,19 @@ export class Kubelet {
   #judge(container) {
     const pod = this.#pod(container);
     const outcome = this.#fate(pod, container.config);
-    if (outcome === container.outcome) return;
+    if (outcome !== container.outcome) this.#become(container, outcome);
+  }
+
+  /** Makes a pod's container exit once. It starts again on its fate. */
+  crash({ metadata }) {
+    this.#become(this.#containers.get(metadata.uid), 'crash');
+  }
+
+  #become(container, outcome) {
+    const pod = this.#pod(container);
     container.outcome = outcome;
     this.#store.put('pods', { ...pod, status: statusOf(pod, container) });
+    if (outcome === 'crash-later') container.timer = setTimeout(() => this.#become(container, 'crash'), LATE_CRASH_MS);
     if (outcome !== 'crash') return;
     const { restarts } = container;
     const backoff = restarts === 0 ? 0 : Math.min(FIRST_BACKOFF_MS * 2 ** (restarts - 1), LONGEST_BACKOFF_MS);
@@ -67,11 +78,11 @@ export class Kubelet {
 }
 
 function statusOf(pod, { outcome, restarts }) {
-  const ready = outcome === 'ready';
-  const reason = outcome === 'crash' ? 'CrashLoopBackOff' : 'ContainerCreating';
+  const ready = outcome === 'ready' || outcome === 'crash-later';
+  const reason = { crash: 'CrashLoopBackOff', 'no-image': 'ImagePullBackOff' }[outcome] ?? 'ContainerCreating';
   const state = ready ? { running: { startedAt: timestamp() } } : { waiting: { reason } };
   return {
-    phase: outcome === 'pending' ? 'Pending' : 'Running',
+    phase: ready || outcome === 'crash' ? 'Running' : 'Pending',
     conditions: [{ type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: timestamp() }],
     containerStatuses: pod.spec.containers.map(({ name }) => ({ name, ready, restartCount: restarts, state })),
   };

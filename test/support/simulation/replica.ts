@@ -36,9 +36,9 @@ export class Replica {
     this.name = name;
     this.#connection = new Connection(server, name);
     this.#backend = clusterBackend(options, new SimulatedClient(this.#connection), log, this.#registry, () => {});
-    const { provider, client } = this.#backend;
+    const { provider, client, fleet } = this.#backend;
     const { settings, systemNamespace, kinds, scope } = options;
-    this.#admission = { provider, client, flags: settings, systemNamespace, kinds, scope, log, onFindings() {} };
+    this.#admission = { provider, client, fleet, flags: settings, systemNamespace, kinds, scope, log, onFindings() {} };
     setMaxListeners(0, this.#running.signal);
     this.#backend.start(this.#running.signal);
   }

@@ -119,9 +119,19 @@ class Simulation {
     return this.patch(manifest, { metadata: { annotations: Object.fromEntries(entries) } });
   }
 
-  /** `(pod, config) => 'ready' | 'crash' | 'pending'`; see `Kubelet`. */
+  /** `(pod, config) => 'ready' | 'crash' | 'crash-later' | 'pending' | 'no-image'`; see `Kubelet`. */
   set fate(fate) {
     this.#kubelet.fate = fate;
+  }
+
+  /** Makes the container of the workload's first pod exit once. */
+  crashOnce = (app) => this.#kubelet.crash(this.pods(app)[0]);
+
+  /** As an autoscaler does it: through the scale subresource, which admission does not see. */
+  scale(app, replicas) {
+    const { metadata, spec, ...rest } = this.get(app);
+    const generation = metadata.generation + 1;
+    this.#store.put(resourceOf(app), { ...rest, metadata: { ...metadata, generation }, spec: { ...spec, replicas } });
   }
 
   /** Refuses those of Restamp's requests that match. Returns a function that ends the refusal. */

@@ -1,0 +1,160 @@
+/** Says whether a rollout has passed, has failed or is inconclusive, from the clock and from its pods. */
+import { isEmpty } from '../core/json.ts';
+import type { PlanInput } from '../core/plan/plan.ts';
+import type { Failure, Rollout } from '../core/stamp/rollout.ts';
+import { earliest } from '../core/time.ts';
+import { isComplete } from '../core/workload/progress.ts';
+import type { Workload } from '../core/workload/workload.ts';
+import type { NewPods } from './observation.ts';
+import type { ControllerObservation } from './policy.ts';
+import { isUnderWay, progressOf, withProgress } from './progress.ts';
+import type { RolloutProgress, RolloutRecord } from './record.ts';
+
+/** A rollout whose pods stopped moving within this share of the deadline has been stalled from its start. */
+const EARLY_STALL = 0.1;
+/** A container that gets ready between its crashes may never be seen to crash. */
+const REPEATED_RESTARTS = 3;
+
+/** How soon the rollout's pods should be listed. A failed rollout needs no list until it looks healthy again. */
+export function podsWanted(
+  record: RolloutRecord,
+  workload: Workload,
+  now: number,
+): 'now' | 'often' | 'seldom' | undefined {
+  const progress = progressOf(record, workload);
+  if (!progress || progress.outcome || workload.strategy.manual) return undefined;
+  const { failure, bake, inconclusive } = progress.rollout;
+  const { bakeEndsAt = Infinity, pods } = progress;
+  if (bake) return now >= bakeEndsAt && (pods.listedAt ?? 0) < bakeEndsAt ? 'now' : 'often';
+  if (failure) return undefined;
+  return inconclusive || workload.health.atPause ? 'seldom' : 'often';
+}
+
+export function judgeRollout(seen: ControllerObservation, record: RolloutRecord): RolloutRecord {
+  const progress = progressOf(record, seen.input.workload);
+  return progress && !progress.outcome ? withProgress(record, judge(seen, progress)) : record;
+}
+
+/** When `judgeRollout` may next find something new, if no event comes first. */
+export function nextJudgement(
+  { input, controller, now }: ControllerObservation,
+  record: RolloutRecord,
+): number | undefined {
+  const progress = progressOf(record, input.workload);
+  if (!progress || progress.outcome || input.workload.strategy.manual) return undefined;
+  const deadlineMs = controller.limits.rolloutDeadlineMs;
+  const times = [
+    progress.bakeEndsAt,
+    progress.progressedAt + deadlineMs,
+    progress.pods.stuck ? progress.startedAt + input.settings.bakeMs : undefined,
+    isUnderWay(progress) ? slotEndsAt(progress, deadlineMs) : undefined,
+  ];
+  return earliest(...times.filter((time) => time !== undefined && time > now));
+}
+
+/** Only a rollout whose outcome can stop a staged change, or roll the workload back, is watched past its completion. */
+function isBaked({ settings, workload }: PlanInput, { changes }: Rollout): boolean {
+  return !isEmpty(changes) || (settings.rollsBack && workload.pin !== undefined);
+}
+
+function judge(seen: ControllerObservation, before: RolloutProgress): RolloutProgress {
+  const { input, controller, now } = seen;
+  const { workload } = input;
+  const baked = isBaked(input, before.rollout);
+  if (before.completed && (!baked || workload.progress.desired === 0)) return concluded(before, 'finished');
+  if (workload.strategy.manual) {
+    const failure = baked ? before.rollout.failure : undefined;
+    return { ...before, rollout: { ...before.rollout, failure, inconclusive: false, bake: undefined } };
+  }
+
+  const listed = controller.pods === 'unknown' ? undefined : controller.pods;
+  const restarted = listed !== undefined && listed.restarts > before.pods.restarts;
+  const crashes =
+    listed !== undefined && (listed.crashLooping || (restarted && listed.mostRestarts >= REPEATED_RESTARTS));
+  const progress = controller.pods ? withPods(before, listed, workload, now) : before;
+  const rollout = { ...progress.rollout, ...troubleIn(seen, progress, { crashes, baked }) };
+  const stopped =
+    rollout.failure ?? (rollout.inconclusive || now >= slotEndsAt(progress, controller.limits.rolloutDeadlineMs));
+  const judged = { ...progress, rollout, endedAt: progress.endedAt ?? (stopped ? now : undefined) };
+  return baked ? withBake(seen, judged, { listed: listed !== undefined, restarted, crashes }) : judged;
+}
+
+/** `listed` is undefined if the pods could not be listed. The workload's status must then do. */
+function withPods(
+  before: RolloutProgress,
+  listed: NewPods | undefined,
+  workload: Workload,
+  now: number,
+): RolloutProgress {
+  const { progress, health } = workload;
+  // With no new pod and no old one on its way out, something refuses the pods, such as a quota.
+  const refused = listed?.count === 0 && !listed.terminating && progress.observed && progress.updated === 0;
+  const stuck = !before.completed && !health.atPause && (refused || (listed?.cannotStart ?? false));
+  return {
+    ...before,
+    pods: { restarts: listed?.restarts ?? before.pods.restarts, stuck, listedAt: now },
+    // The time that the pods could not start does not count against the config.
+    ...(before.pods.stuck && !stuck && { progressedAt: now, inheritsOverdue: workload.reportsDeadline }),
+  };
+}
+
+/** A crash loop stands until the rollout completes, and any failure of a baked rollout stands until it passes. */
+function troubleIn(
+  seen: ControllerObservation,
+  progress: RolloutProgress,
+  { crashes, baked }: { crashes: boolean; baked: boolean },
+): Pick<Rollout, 'failure' | 'inconclusive'> {
+  const { input, now } = seen;
+  const { stuck } = progress.pods;
+  const late = isLate(seen, progress);
+  const earlier = progress.rollout.failure;
+  const found: Failure | undefined = input.workload.health.aborted
+    ? 'aborted'
+    : late && stuck === false
+      ? 'deadline'
+      : undefined;
+  const failure = (baked || earlier === 'crash-loop' ? earlier : undefined) ?? (crashes ? 'crash-loop' : found);
+  const waitedLong = progress.rollout.inconclusive || late || now >= progress.startedAt + input.settings.bakeMs;
+  return { failure, inconclusive: !failure && stuck === true && waitedLong };
+}
+
+function isLate({ input: { workload }, controller, now }: ControllerObservation, progress: RolloutProgress): boolean {
+  const { rollout, completed, inheritsOverdue, progressedAt } = progress;
+  if (rollout.bake || workload.health.atPause || (completed && workload.progress.healthy)) return false;
+  // Storing a failure raises a Deployment's generation, so a status that lags behind does not withdraw one.
+  const current = workload.progress.observed || rollout.failure === 'deadline';
+  const overdue = workload.reportsDeadline && !inheritsOverdue && current;
+  return overdue || now >= progressedAt + controller.limits.rolloutDeadlineMs;
+}
+
+/** The bake starts when all pods are healthy, and again after a restart. It ends with a last look at the pods. */
+function withBake(
+  { input: { workload, settings }, now }: ControllerObservation,
+  progress: RolloutProgress,
+  pods: { listed: boolean; restarted: boolean; crashes: boolean },
+): RolloutProgress {
+  const fresh = looksHealthy(workload) && !pods.crashes ? { since: now, restarts: progress.pods.restarts } : undefined;
+  const broken = pods.restarted || pods.crashes || workload.health.aborted;
+  const bake = broken ? fresh : (progress.rollout.bake ?? fresh);
+  const bakeEndsAt = bake && bake.since + settings.bakeMs;
+  const seenThrough = bakeEndsAt !== undefined && now >= bakeEndsAt && (pods.listed || settings.bakeMs === 0);
+  if (seenThrough && (progress.completed || workload.health.atPause)) return concluded(progress, 'passed');
+  return { ...progress, rollout: { ...progress.rollout, bake }, bakeEndsAt };
+}
+
+function looksHealthy({ progress, health }: Workload): boolean {
+  return !health.aborted && (isComplete(progress) || (health.atPause && health.sound && progress.updated > 0));
+}
+
+function concluded(progress: RolloutProgress, outcome: RolloutProgress['outcome']): RolloutProgress {
+  const rollout = { ...progress.rollout, failure: undefined, inconclusive: false, bake: undefined };
+  return { ...progress, rollout, outcome };
+}
+
+/**
+ * A slot lasts for the deadline. A rollout that has been stalled from its start keeps it a moment longer, until it counts
+ * as failed. Otherwise the next workload would take the slot, and the change, just before that change is halted.
+ */
+function slotEndsAt({ since, progressedAt }: RolloutProgress, deadlineMs: number): number {
+  return (progressedAt - since < EARLY_STALL * deadlineMs ? Math.max(progressedAt, since) : since) + deadlineMs;
+}

@@ -1,0 +1,98 @@
+import type { Dependency } from '../core/plan/dependencies.ts';
+import type { PlanInput } from '../core/plan/plan.ts';
+import { resolveSettings, withMatches } from '../core/settings/settings.ts';
+import type { Layer } from '../core/settings/values.ts';
+import type { SourceId } from '../core/source/id.ts';
+import { contentId } from '../core/source/reading.ts';
+import type { Workload } from '../core/workload/workload.ts';
+import type { Fleet } from '../rollout/observation.ts';
+import type { RolloutRecord } from '../rollout/record.ts';
+import { stakeIn, type Consumer, type Stake } from '../rollout/staging/member.ts';
+import { PLAIN_NAMESPACE, type NamespaceInfo } from './provider.ts';
+import { keyOf, type WorkloadIndex } from './workload-index.ts';
+
+export interface FleetOptions {
+  readonly index: WorkloadIndex;
+  readonly flags: Layer;
+  readonly systemNamespace: string;
+  readonly haltAfter: number;
+  readonly cap: number;
+  readonly replicatedSources: readonly SourceId[];
+  /** A namespace's settings as the watch last saw them. */
+  namespace(name: string): NamespaceInfo | undefined;
+}
+
+interface KnownStake {
+  readonly content: string;
+  readonly namespace: NamespaceInfo;
+  readonly system: NamespaceInfo;
+  readonly stake: Stake | undefined;
+}
+
+/** Tells `next()` about the other consumers of a workload's sources, from the index alone and with no request. */
+export class FleetReader {
+  readonly #options: FleetOptions;
+  /** Working out a stake takes a plan, so it is kept until the workload, the content or a setting changes. */
+  readonly #stakes = new WeakMap<Workload, Map<SourceId, KnownStake>>();
+
+  constructor(options: FleetOptions) {
+    this.#options = options;
+  }
+
+  /** The workload as Restamp judges it, which for the target of a `workloadRef` is by another object's status. */
+  driven(workload: Workload): Workload {
+    return workload; /*TMP*/
+  }
+
+  /** Only the controller passes `recordOf`. */
+  around(input: PlanInput, recordOf?: (key: string) => RolloutRecord | undefined): Fleet {
+    const { index, haltAfter, cap } = this.#options;
+    return { haltAfter, cap, complete: index.complete, others: (each) => this.#others(input, each, recordOf) };
+  }
+
+  /** Where the consumers of a source are: in one namespace, or in all if the source is replicated. */
+  scopeOf(namespace: string, source: SourceId): string | undefined {
+    return this.#options.replicatedSources.includes(source) ? undefined : namespace;
+  }
+
+  #others(
+    input: PlanInput,
+    dependency: Dependency,
+    recordOf: ((key: string) => RolloutRecord | undefined) | undefined,
+  ): Consumer[] {
+    const { source, reading } = dependency;
+    const own = keyOf(input.workload);
+    const annotations = reading?.status === 'present' ? reading.annotations : {};
+    const content = JSON.stringify([contentId(reading), annotations, input.keys?.current.id, input.keys?.previous?.id]);
+    const others: Consumer[] = [];
+    for (const { key, workload } of this.#options.index.consumersOf(
+      this.scopeOf(input.workload.namespace, source),
+      source,
+    )) {
+      const stake = key === own ? undefined : this.#stakeOf(workload, input, dependency, content);
+      if (stake) others.push({ workload, stake, record: recordOf?.(key) });
+    }
+    return others;
+  }
+
+  /** A consumer of another copy of a replicated source is judged as if its copy held this content. */
+  #stakeOf(
+    workload: Workload,
+    { keys }: PlanInput,
+    { source, reading }: Dependency,
+    content: string,
+  ): Stake | undefined {
+    const { flags, systemNamespace } = this.#options;
+    const namespace = this.#options.namespace(workload.namespace) ?? PLAIN_NAMESPACE;
+    const system = this.#options.namespace(systemNamespace) ?? PLAIN_NAMESPACE;
+    if (namespace.excluded || !reading) return undefined;
+    const stakes = this.#stakes.get(workload) ?? new Map<SourceId, KnownStake>();
+    const known = stakes.get(source);
+    if (known?.content === content && known.namespace === namespace && known.system === system) return known.stake;
+    const surroundings = { flags, namespace: namespace.annotations, system: system.annotations };
+    const settings = withMatches(resolveSettings(workload, surroundings), [source]);
+    const stake = stakeIn({ workload, settings, readings: new Map([[source, reading]]), keys }, source);
+    this.#stakes.set(workload, stakes.set(source, { content, namespace, system, stake }));
+    return stake;
+  }
+}

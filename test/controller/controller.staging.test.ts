@@ -1,0 +1,78 @@
+import { describe, expect, test } from 'vitest';
+import {
+  config,
+  configMap,
+  crashLaterOn,
+  crashOn,
+  DB,
+  deployments,
+  envFrom,
+  MINUTE,
+  password,
+  simulate,
+  stallOn,
+} from '../support/simulation/index.ts';
+
+const namesOf = (apps) => apps.map(({ metadata }) => metadata.name);
+const rolled = (sim, apps) => namesOf(apps.filter((app) => sim.rollouts(app).length > 0));
+const inOwnNamespace = (app, index) => ({ ...app, metadata: { ...app.metadata, namespace: `team-${index}` } });
+
+/** Each gives forty workloads, the manifests of a value of their shared source, and anything to do after the bad edit. */
+const CASES = {
+  'an edit in the cluster': {},
+  'the config, and then an apply of the unchanged workloads': { reapply: true },
+  'pods that get ready, and crash 20 s later': { fate: crashLaterOn('bad') },
+  'an autoscaler that adds a pod to each as the change lands': {
+    before: (sim, apps) => apps.forEach((app) => sim.scale(app, 2)),
+  },
+  'a Secret that is replicated to 40 namespaces': {
+    apps: deployments(40, { uses: [envFrom(DB)] }).map(inOwnNamespace),
+    sources: (value, apps) => apps.map(({ metadata: { namespace } }) => password(value, { namespace })),
+    flags: ['--replicated-sources', DB],
+    key: 'password',
+  },
+  'Recreate, with a probe that never passes': {
+    apps: deployments(40, { strategy: { type: 'Recreate' }, progressDeadlineSeconds: 20 }),
+    fate: stallOn('bad'),
+  },
+  'three more edits of another key while halted': {
+    async afterwards(sim) {
+      for (const other of ['1', '2', '3']) {
+        await sim.apply(configMap('app', { value: 'bad', other }));
+        await sim.advance(MINUTE);
+      }
+    },
+  },
+};
+
+describe.for(Object.keys(CASES))('with %s', (name) => {
+  const { apps = deployments(40), sources = (value) => [config(value)], fate = crashOn('bad'), ...rest } = CASES[name];
+
+  test.for([
+    ['no failover', undefined],
+    ['a failover as it lands', 1],
+    ['a failover during the trial', 8],
+    ['a failover after the halt', 100],
+  ])('a bad change breaks one of forty workloads, with %s, and its fix reaches all', async ([, failoverAt]) => {
+    const sim = await simulate({ flags: rest.flags, replicas: 2 });
+    await sim.deploy(...sources('good', apps), ...apps);
+    sim.fate = fate;
+    rest.before?.(sim, apps);
+    await sim.apply(...sources('bad', apps), ...(rest.reapply ? apps.toReversed() : []));
+    if (failoverAt !== undefined) {
+      await sim.advanceTo(failoverAt);
+      await sim.failOver();
+    }
+    await sim.advanceTo(3 * MINUTE);
+    await rest.afterwards?.(sim);
+
+    const [trial, ...others] = apps;
+    expect(rolled(sim, apps)).toEqual(namesOf([trial]));
+    expect(sim.reasons(trial)).toContain('RolloutFailed');
+    expect(new Set(others.map((app) => sim.hold(app)))).toEqual(new Set(['halted']));
+
+    await sim.apply(...sources('fixed', apps));
+    await sim.until(() => apps.every((app) => sim.running(app, rest.key).join() === 'fixed'), 4 * MINUTE);
+    expect(others.map((app) => sim.rollouts(app).length)).toEqual(others.map(() => 1));
+  });
+});
