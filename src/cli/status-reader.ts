@@ -1,5 +1,7 @@
 import { at, objects, type Json } from '../core/json.ts';
-import { isApps, type WorkloadKind } from '../core/workload/kinds.ts';
+import { canDrive, drivenBy, parseDriver, type Driver } from '../core/workload/driver.ts';
+import { Drivers } from '../core/workload/drivers.ts';
+import { DEPLOYMENT, isApps, type WorkloadKind } from '../core/workload/kinds.ts';
 import { podSelector } from '../core/workload/selector.ts';
 import { covers } from '../core/settings/scope.ts';
 import type { SourceId } from '../core/source/id.ts';
@@ -28,12 +30,19 @@ function readOptions(): ReadOptions {
   return { deadline: Date.now() + READ_MS, fresh: false };
 }
 
+interface FoundDrivers {
+  readonly drivers: Drivers;
+  /** The kinds of driver that the user may not list. */
+  readonly forbidden: readonly string[];
+}
+
 /** One look at the cluster. It reads each namespace once, and notes what the user may not read. */
 export class StatusReader {
   readonly #live: Live;
   readonly #provider: Provider;
   readonly #namespaces = new Map<string, NamespaceInfo>();
   readonly #unchecked = new Set<string>();
+  #drivers: Promise<FoundDrivers> | undefined;
 
   constructor(live: Live) {
     this.#live = live;
@@ -64,18 +73,31 @@ export class StatusReader {
     return found ? [found] : [];
   }
 
+  /** An object that runs a Deployment's template is reported as that Deployment, which carries the stamps. */
   async observe(kind: WorkloadKind, resource: Json): Promise<Observation> {
+    const driver = parseDriver(kind, resource);
+    if (!driver) return this.#observe(kind, resource, await this.#driverOf(kind, resource));
+    const { namespace, name, deployment } = driver;
+    const named = await this.#live.client.get(pathOf(appsResource('deployments'), namespace, deployment));
+    if (named) return this.#observe(DEPLOYMENT, named, driver);
+    throw new UsageError(
+      `${kind.kind} ${name} takes its pod template from deployment/${deployment}, which was not found`,
+    );
+  }
+
+  async #observe(kind: WorkloadKind, resource: Json, driver: Driver | undefined): Promise<Observation> {
     const { systemNamespace, connectionArgs } = this.#live;
-    const assessed = await this.#assess(kind, resource, this.#provider);
+    const assessed = await this.#assess(kind, resource, driver, this.#provider);
     if (!assessed) throw new UsageError(`${kind.kind} ${meta(resource, 'name')} has no pod template`);
     const { workload } = assessed.input;
+    const selector = driver?.selector || podSelector(kind, resource);
     // Pods are read after sources, so that no pod is older than what it is compared with.
-    const [pods, revisions] = await Promise.all([this.#pods(workload, resource), this.#revisions(workload, resource)]);
+    const [pods, revisions] = await Promise.all([this.#pods(workload, selector), this.#revisions(workload, resource)]);
     const opaque = assessed.plan.dependencies.filter(({ values }) => values.length === 0);
     const named = (pods ?? []).flatMap((pod) => opaque.flatMap(({ source }) => snapshotOf(pod, source) ?? []));
     const snapshots = await this.#provider.read(workload.namespace, [...new Set(named)], readOptions());
     const canaries = await readCanaries(this.#live.client, workload);
-    const unchecked = [...this.#unchecked];
+    const unchecked = [...this.#unchecked, ...(await this.#unseenPods(workload, resource))];
     return {
       ...assessed,
       resource,
@@ -102,9 +124,9 @@ export class StatusReader {
       for (const resource of listed ?? []) {
         onProgress(`Reading ${kind.kind} ${meta(resource, 'name')}`);
         // Settings alone tell which sources a workload has, so only a consumer's are read.
-        const outline = await this.#assess(kind, resource, blind);
+        const outline = await this.#assess(kind, resource, undefined, blind);
         if (!outline?.plan.dependencies.some((each) => each.source === source)) continue;
-        const assessed = await this.#assess(kind, resource, this.#provider);
+        const assessed = await this.#assess(kind, resource, await this.#driverOf(kind, resource), this.#provider);
         const dependency = assessed?.plan.dependencies.find((each) => each.source === source);
         if (assessed && dependency)
           consumers.push({
@@ -121,11 +143,13 @@ export class StatusReader {
   async #assess(
     kind: WorkloadKind,
     resource: Json,
+    driver: Driver | undefined,
     provider: Provider,
   ): Promise<(Assessment & { covered: boolean }) | undefined> {
     const { flags, systemNamespace, scope } = this.#live;
-    const parsed = parseWorkload(kind, resource, meta(resource, 'namespace'));
-    if (!parsed) return undefined;
+    const own = parseWorkload(kind, resource, meta(resource, 'namespace'));
+    if (!own) return undefined;
+    const parsed = drivenBy(own, driver);
     const covered = covers(scope, parsed.namespace) && !(await this.#namespace(parsed.namespace)).excluded;
     // Out of scope, nothing rolls whatever the workload asks for.
     const workload = covered
@@ -136,16 +160,46 @@ export class StatusReader {
     return assessment && { ...assessment, covered };
   }
 
+  async #driverOf(kind: WorkloadKind, resource: Json): Promise<Driver | undefined> {
+    if (!isApps(kind, 'Deployment')) return undefined;
+    const { drivers } = await (this.#drivers ??= this.#listDrivers());
+    return drivers.of({ kind, namespace: meta(resource, 'namespace'), name: meta(resource, 'name') });
+  }
+
+  /** The user's selector does not apply, since a driver need not have the labels of its Deployment. */
+  async #listDrivers(): Promise<FoundDrivers> {
+    const { client, kinds, namespace } = this.#live;
+    const drivers = new Drivers();
+    const forbidden: string[] = [];
+    for (const kind of kinds.filter(canDrive)) {
+      const resource = await discover(client, kind);
+      const items = resource ? await ifPermitted(this.#list(pathOf(resource, namespace), {})) : [];
+      if (!items) forbidden.push(kind.kind);
+      for (const driver of (items ?? []).flatMap((item) => parseDriver(kind, item) ?? [])) drivers.add(driver);
+    }
+    return { drivers, forbidden };
+  }
+
+  /** Says which pods may run a Deployment's template without being in the report. */
+  async #unseenPods({ kind, driver, progress }: Workload, resource: Json): Promise<string[]> {
+    if (driver) {
+      const note = `the Deployment's own pods: only those of ${driver.kind.kind} ${driver.name} are judged`;
+      return at(resource, 'spec', 'replicas') === 0 ? [] : [note];
+    }
+    if (!isApps(kind, 'Deployment') || progress.desired > 0) return [];
+    const forbidden = (await this.#drivers)?.forbidden ?? [];
+    return forbidden.map((name) => `${name}s: you may not list them, and one may run this Deployment's template`);
+  }
+
   /** Terminating pods count: they still serve with what they read. */
-  async #pods(workload: Workload, resource: Json): Promise<Pod[] | undefined> {
-    const labelSelector = podSelector(workload.kind, resource);
+  async #pods(workload: Workload, labelSelector: string): Promise<Pod[] | undefined> {
     if (workload.kind.runsToCompletion || labelSelector === '') return [];
     const pods = await ifPermitted(this.#list(pathOf(PODS, workload.namespace), { query: { labelSelector } }));
     return pods?.map(parsePod).filter((pod) => belongsTo(pod, workload) && !pod.finished);
   }
 
-  async #revisions({ kind, namespace }: Workload, resource: Json): Promise<Json[]> {
-    if (kind.group !== 'apps') return [];
+  async #revisions({ kind, namespace, driver }: Workload, resource: Json): Promise<Json[]> {
+    if (kind.group !== 'apps' || driver) return [];
     const plural = isApps(kind, 'Deployment') ? 'replicasets' : 'controllerrevisions';
     const read = this.#list(pathOf(appsResource(plural), namespace), {
       query: { labelSelector: podSelector(kind, resource) },

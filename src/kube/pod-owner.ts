@@ -15,6 +15,8 @@ export interface PodOwner {
 export interface NamedWorkload {
   readonly kind: WorkloadKind;
   readonly name: string;
+  /** The object that owns the pods in the workload's place. */
+  readonly driver?: NamedWorkload;
 }
 
 const LONGEST_NAME = 253;
@@ -41,9 +43,10 @@ export function nameStem(name: string): string {
   return name.slice(0, LONGEST_NAME - LONGEST_SUFFIX);
 }
 
-/** Whether the owner is this workload, or one of its ReplicaSets. The caller compares namespaces. */
-export function leadsTo(owner: PodOwner | undefined, { kind, name }: NamedWorkload): boolean {
+/** Whether the owner is this workload (its driver, if it has one), or one of its ReplicaSets. The caller compares namespaces. */
+export function leadsTo(owner: PodOwner | undefined, workload: NamedWorkload): boolean {
   if (!owner) return false;
+  const { kind, name } = workload.driver ?? workload;
   if (isApps(kind, 'Deployment')) {
     const suffix = `-${owner.templateHash ?? ''}`;
     return owner.kind === 'ReplicaSet' && owner.name === name.slice(0, LONGEST_NAME - suffix.length) + suffix;

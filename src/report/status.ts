@@ -4,7 +4,7 @@ import type { Json } from '../core/json.ts';
 import { isHeldCode } from '../core/findings/finding.ts';
 import { withNotes } from '../core/findings/notes.ts';
 import { isUnread } from '../core/plan/dependencies.ts';
-import { parseProgress, type Progress } from '../core/workload/progress.ts';
+import type { Progress } from '../core/workload/progress.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { Readings } from '../core/source/reading.ts';
 import type { Workload } from '../core/workload/workload.ts';
@@ -67,7 +67,7 @@ export function workloadStatus(observation: Observation): WorkloadStatus {
   const { input, plan, resource, revisions, covered } = observation;
   const { workload } = input;
   const freshness = judgeFreshness({ ...observation, workload });
-  const progress = parseProgress(workload.kind, resource);
+  const { progress } = workload;
   const hold = holdOf({ ...observation, freshness });
   const verdicts = new Map(freshness.sources.map((verdict) => [verdict.source, verdict]));
   const pods = freshness.pods.flatMap((verdict, index) => {

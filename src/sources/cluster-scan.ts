@@ -1,5 +1,7 @@
 /** Reads a namespace or a cluster with one paged list per kind, however many workloads it holds. */
 import { at, errorMessage, objects, type Json } from '../core/json.ts';
+import { canDrive, drivenBy, parseDriver } from '../core/workload/driver.ts';
+import { Drivers } from '../core/workload/drivers.ts';
 import type { WorkloadKind } from '../core/workload/kinds.ts';
 import { matchesAny, type Pattern } from '../core/settings/peers.ts';
 import type { Layer } from '../core/settings/values.ts';
@@ -103,16 +105,26 @@ class Scanner {
   async #listWorkloads(): Promise<Workload[]> {
     const { client, kinds, namespace, selector } = this.#request;
     const workloads: Workload[] = [];
+    const drivers = new Drivers();
     let permitted = false;
     for (const kind of kinds) {
       const resource = await discover(client, kind);
+      if (!resource) continue;
+      const noteDriver = (item: Json): void => {
+        const driver = parseDriver(kind, item);
+        if (driver) drivers.add(driver);
+      };
       const visit = (item: Json): void => {
         const workload = !isSpentRun(kind, item) && parseWorkload(kind, item, meta(item, 'namespace'));
         if (workload) workloads.push(workload);
+        else if (!selector) noteDriver(item);
       };
-      if (resource && (await this.#list(resource, { query: { labelSelector: selector } }, visit))) permitted = true;
+      if (!(await this.#list(resource, { query: { labelSelector: selector } }, visit))) continue;
+      permitted = true;
+      // A driver need not have the labels of its Deployment.
+      if (selector && canDrive(kind)) await this.#list(resource, {}, noteDriver);
     }
-    if (permitted) return workloads;
+    if (permitted) return workloads.map((workload) => drivenBy(workload, drivers.of(workload)));
     const where = namespace === undefined ? 'across the cluster' : `in namespace ${namespace}`;
     throw new Error(`you may not list workloads ${where}; pass -n with a namespace that you may read`);
   }

@@ -13,7 +13,7 @@ export class PodOwners {
 
   constructor(workloads: readonly Workload[]) {
     for (const workload of workloads.filter(({ kind }) => !kind.runsToCompletion)) {
-      const key = keyOf(workload.namespace, workload.name);
+      const key = keyOf(workload.namespace, (workload.driver ?? workload).name);
       this.#byName.set(key, [...(this.#byName.get(key) ?? []), workload]);
       if (workload.kind.group === 'apps') this.#pods.set(workload, []);
     }

@@ -1,10 +1,13 @@
 import { setMaxListeners } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
 import { at, type Json } from '../core/json.ts';
 import { covers, watchedNamespaces, type Scope } from '../core/settings/scope.ts';
 import { isSourceId, type SourceId } from '../core/source/id.ts';
 import { shortHash, stampKey } from '../core/stamp/stamp.ts';
 import type { Clock } from '../core/time.ts';
-import { apiVersionOf, type WorkloadKind } from '../core/workload/kinds.ts';
+import { drivenBy, parseDriver, type Driver } from '../core/workload/driver.ts';
+import { Drivers } from '../core/workload/drivers.ts';
+import { apiVersionOf, DEPLOYMENT, type WorkloadKind } from '../core/workload/kinds.ts';
 import { podSelector } from '../core/workload/selector.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import type { ObjectReference } from '../kube/events.ts';
@@ -12,7 +15,10 @@ import { mirror } from '../kube/mirror.ts';
 import { meta, type Resource } from '../kube/resources.ts';
 import type { WatchContext } from '../kube/watch.ts';
 
-/** One version of a workload, as the cluster holds it. */
+/**
+ * One version of a workload, as the cluster holds it. A Deployment that has a driver also gets a new `Stored` when the
+ * driver changes, with the same `resourceVersion`.
+ */
 export interface Stored {
   readonly key: string;
   readonly resource: Resource;
@@ -30,6 +36,11 @@ export interface IndexOptions {
   readonly kinds: readonly WorkloadKind[];
   readonly scope: Scope;
   readonly clock: Clock;
+}
+
+interface DriverVersion {
+  readonly driver: Driver;
+  readonly resourceVersion: string;
 }
 
 interface Watches {
@@ -64,6 +75,11 @@ export function referenceTo({ workload: { kind, namespace, name }, uid }: Stored
 export class WorkloadIndex {
   readonly #options: IndexOptions;
   readonly #workloads = new Map<string, Stored>();
+  /** The same workloads as their own objects describe them, with no driver applied. */
+  readonly #undriven = new Map<string, Stored>();
+  readonly #drivers = new Drivers();
+  /** By the driver's own key. */
+  readonly #driverVersions = new Map<string, DriverVersion>();
   /** By stamp key, and then by namespace. */
   readonly #consumers = new Map<string, Map<string, Set<Stored>>>();
   readonly #listeners = new Set<Listener>();
@@ -127,6 +143,11 @@ export class WorkloadIndex {
     return [...(byNamespace?.values() ?? [])].flatMap((consumers) => [...consumers]);
   }
 
+  /** Applies a Deployment's driver, if it has one, to a version that is not from the index, such as one under review. */
+  driven(workload: Workload): Workload {
+    return drivenBy(workload, this.#drivers.of(workload));
+  }
+
   /** Takes the answer to a request. The watch may have seen the workload's deletion meanwhile, and would not again. */
   update({ key, workload, resource }: Stored, object: Json): void {
     if (this.#workloads.has(key)) this.#put(workload.kind, resource, object, false);
@@ -142,7 +163,11 @@ export class WorkloadIndex {
           const { kind } = collection;
           const onObject = (resource: Resource, object: Json, listed: boolean): void =>
             this.#put(kind, resource, object, listed);
-          const onGone = (namespace: string, name: string): void => this.#set(workloadKey(kind, namespace, name));
+          const onGone = (namespace: string, name: string): void => {
+            const key = workloadKey(kind, namespace, name);
+            this.#setDriver(key);
+            this.#set(key);
+          };
           const onListed = (): void => void this.#listed.add(collection);
           void mirror({ ...collection, onTried, onListed, onObject, onGone }, { ...context, signal }).then(onTried);
         }),
@@ -157,7 +182,10 @@ export class WorkloadIndex {
     const key = workloadKey(kind, namespace, meta(object, 'name'));
     const [uid, resourceVersion] = [meta(object, 'uid'), meta(object, 'resourceVersion')];
     const known = this.#workloads.get(key);
-    if (known && !listed && Number(resourceVersion) <= Number(known.resourceVersion)) return;
+    const latest = known ?? this.#driverVersions.get(key);
+    if (latest && !listed && Number(resourceVersion) <= Number(latest.resourceVersion)) return;
+    const driver = parseDriver(kind, object);
+    this.#setDriver(key, driver && { driver, resourceVersion });
     const workload = at(object, 'metadata', 'deletionTimestamp') ? undefined : parseWorkload(kind, object, namespace);
     if (!workload || known?.uid !== uid) this.#set(key);
     if (!workload) return;
@@ -165,9 +193,33 @@ export class WorkloadIndex {
     this.#set(key, { key, resource, uid, resourceVersion, ...template, workload });
   }
 
-  #set(key: string, after?: Stored): void {
+  /** Reports the Deployments that the driver named and now names, if the change makes a difference to them. */
+  #setDriver(key: string, after?: DriverVersion): void {
+    const before = this.#driverVersions.get(key);
+    if (before) this.#drivers.delete(before.driver);
+    if (after) {
+      this.#drivers.add(after.driver);
+      this.#driverVersions.set(key, after);
+    } else this.#driverVersions.delete(key);
+    for (const version of [before, after]) {
+      if (!version) continue;
+      const own = this.#undriven.get(workloadKey(DEPLOYMENT, version.driver.namespace, version.driver.deployment));
+      if (own && !isDeepStrictEqual(this.#withDriver(own), this.#workloads.get(own.key))) this.#set(own.key, own);
+    }
+  }
+
+  #withDriver(own: Stored): Stored {
+    const driver = this.#drivers.of(own.workload);
+    if (!driver) return own;
+    return { ...own, selector: driver.selector || own.selector, workload: drivenBy(own.workload, driver) };
+  }
+
+  #set(key: string, own?: Stored): void {
     const before = this.#workloads.get(key);
-    if (!before && !after) return;
+    if (!before && !own) return;
+    if (own) this.#undriven.set(key, own);
+    else this.#undriven.delete(key);
+    const after = own && this.#withDriver(own);
     if (before) this.#unlink(before);
     if (after) this.#link(after);
     else this.#workloads.delete(key);

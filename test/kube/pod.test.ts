@@ -46,3 +46,20 @@ test('each container gets its own status, and one without a status has not start
     { name: 'proxy', restarts: 2, startedAt: 5000 },
   ]);
 });
+
+test.each([
+  ['is being created', { state: { waiting: { reason: 'ContainerCreating' } } }, false, false],
+  ['lacks a key', { state: { waiting: { reason: 'CreateContainerConfigError' } } }, false, false],
+  ['has no image', { state: { waiting: { reason: 'ImagePullBackOff' } } }, false, true],
+  ['runs', { state: { running: {} } }, true, false],
+  ['has ended', { state: { terminated: {} } }, true, false],
+  ['waits after a crash', { state: { waiting: {} }, lastState: { terminated: {} } }, true, false],
+])('a container that %s shows whether the pod has started or cannot start', (_, container, started, cannotStart) => {
+  for (const field of ['containerStatuses', 'initContainerStatuses'])
+    expect(parsePod({ status: { [field]: [container] } })).toMatchObject({ started, cannotStart });
+});
+
+test('a pod that cannot be scheduled cannot start', () => {
+  const stuck = (status) => parsePod({ status: { conditions: [{ type: 'PodScheduled', status }] } }).cannotStart;
+  expect([stuck('False'), stuck('True')]).toEqual([true, false]);
+});

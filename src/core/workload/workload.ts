@@ -28,6 +28,8 @@ export interface Workload extends Consumption {
   /** Why it must not be pinned. */
   readonly unfitToPin: string | undefined;
   readonly state: State;
+  /** Set on a Deployment whose template another object runs. Its strategy, progress, health and pods are that object's. */
+  readonly driver?: { readonly kind: WorkloadKind; readonly name: string };
   readonly strategy: Strategy;
   readonly progress: Progress;
   readonly health: Health;

@@ -21,6 +21,7 @@ import {
   volume,
 } from '../support/builders.ts';
 import { kubectl } from '../support/clients.ts';
+import { installCrd, ROLLOUT } from '../support/crds.ts';
 import { eventually } from '../support/eventually.ts';
 import { KUBELET, POD } from '../support/kubelet.ts';
 import { config, held, QUICK, running, USES } from '../support/rollouts.ts';
@@ -315,4 +316,54 @@ it('answers bad input and an unreachable cluster with one line and exit 2', asyn
   } finally {
     broken.close();
   }
+});
+
+it('judges a Deployment by the Argo Rollout that runs its template', async ({
+  restamp,
+  ns,
+  kubelet,
+  onTestFinished,
+}) => {
+  onTestFinished(await installCrd(ROLLOUT));
+  const { json, text } = commands(restamp, ns, `--workload-kinds=${ROLLOUT.apiVersion}/Rollout`);
+  const app = deployment({ uses: USES, settings: { hold: 'true' } });
+  const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'app' };
+  const rollout = resource(ROLLOUT.apiVersion, 'Rollout', 'front', { spec: { replicas: 1, workloadRef } });
+  const { uid } = (await ns.apply(rollout)).object.metadata;
+  expect((await text('rollout/front')).stderr).toContain('deployment/app, which was not found');
+
+  // The test does what Argo would: it makes a ReplicaSet from the Deployment's template, and writes the status.
+  kubelet(ns);
+  await ns.deploy(config(1), app);
+  const { metadata, spec } = await ns.get(app);
+  const labels = { app: 'app', 'rollouts-pod-template-hash': 'abc' };
+  const owner = { apiVersion: ROLLOUT.apiVersion, kind: 'Rollout', name: 'front', uid, controller: true };
+  const template = { ...spec.template, metadata: { ...spec.template.metadata, labels } };
+  const replicaSet = resource('apps/v1', 'ReplicaSet', 'front-abc', {
+    metadata: { ownerReferences: [owner] },
+    spec: { replicas: 1, selector: { matchLabels: labels }, template },
+  });
+  onTestFinished(() => ns.deleteIfPresent(replicaSet));
+  await running(ns, replicaSet);
+  const counts = { replicas: 1, updatedReplicas: 1, availableReplicas: 1 };
+  const status = { ...counts, observedGeneration: '1', workloadObservedGeneration: String(metadata.generation) };
+  await ns.send('PATCH', `${ns.path(rollout)}/status`, { status }, 'application/merge-patch+json');
+  expect(await json('deployment/app', '--wait')).toMatchObject({
+    code: 0,
+    rollout: { observed: true, desired: 1, healthy: true },
+    pods: [{ state: 'current' }],
+  });
+
+  await ns.apply(config(2));
+  await held(ns, app, 'setting');
+  for (const target of ['deployment/app', 'rollout/front']) {
+    expect(await json(target)).toMatchObject({
+      code: 1,
+      workload: { kind: 'Deployment', name: 'app' },
+      rollout: { observed: false },
+      pods: [{ state: 'stale' }],
+    });
+  }
+  const limited = await json('deployment/app', await developer(ns, 'pods', 'configmaps'));
+  expect(limited.unchecked).toContainEqual(expect.stringContaining('Rollouts: you may not list them'));
 });

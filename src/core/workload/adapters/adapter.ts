@@ -16,6 +16,13 @@ export interface Status {
   readonly aborted?: boolean;
 }
 
+/** Names the Deployment from which an object takes its pod template. */
+export interface TemplateRef {
+  readonly deployment: string;
+  /** The generation of that Deployment which the object's status speaks of. */
+  readonly seenGeneration: number | undefined;
+}
+
 /** What is particular to one kind of workload. */
 export interface Adapter {
   /** The field of `spec` that holds the update strategy. */
@@ -25,6 +32,8 @@ export interface Adapter {
   /** Set when a pod must stop before its replacement can start. */
   readonly stopsPodFirst?: boolean;
   status(resource: Json): Status;
+  /** Only for a kind that can run a Deployment's template in place of one of its own. */
+  templateRef?(resource: Json): TemplateRef | undefined;
 }
 
 /** Kubernetes leaves out a count that is zero. */

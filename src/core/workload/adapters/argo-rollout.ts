@@ -1,5 +1,5 @@
 import { at, isObject, list, object, text, type Json } from '../../json.ts';
-import { count, isObserved, type Adapter, type Status } from './adapter.ts';
+import { count, generationAt, isObserved, type Adapter, type Status } from './adapter.ts';
 import { other } from './other.ts';
 
 /** Argo clears a pause and an abort in the same write of the status in which it takes up a new template. */
@@ -20,6 +20,13 @@ export const argoRollout: Adapter = {
       pause: !aborted && list(status.pauseConditions).length > 0 ? { allAvailable } : undefined,
       aborted,
     };
+  },
+  templateRef(resource) {
+    const { apiVersion, kind, name } = object(at(resource, 'spec', 'workloadRef'));
+    // Argo runs nothing for a Rollout that has both a reference and a template.
+    const hasTemplate = list(at(resource, 'spec', 'template', 'spec', 'containers')).length > 0;
+    if (apiVersion !== 'apps/v1' || kind !== 'Deployment' || text(name) === '' || hasTemplate) return undefined;
+    return { deployment: text(name), seenGeneration: generationAt(resource, 'workloadObservedGeneration') };
   },
 };
 

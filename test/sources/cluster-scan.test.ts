@@ -1,0 +1,23 @@
+import { expect, test } from 'vitest';
+import { DEPLOYMENT } from '../../src/core/workload/kinds.ts';
+import { scanCluster } from '../../src/sources/cluster-scan.ts';
+import { parked, podOf, referring, ROLLOUT } from '../support/argo.ts';
+
+const OBJECTS = { deployments: [parked()], rollouts: [referring()], pods: [podOf('front', 'a'), podOf('web', 'b')] };
+
+/** No Rollout matches a selector. */
+const client = {
+  page: async () => ({ resources: [{ kind: 'Rollout', name: 'rollouts' }] }),
+  async list(path, { query }, visit) {
+    const plural = path.split('/').at(-1);
+    if (plural !== 'rollouts' || !query.labelSelector) OBJECTS[plural]?.forEach((item) => visit(item));
+  },
+};
+
+test.each([undefined, 'team=shop'])(
+  "with the selector %s, a driven Deployment gets its Rollout's pods",
+  async (selector) => {
+    const { workloads } = await scanCluster({ client, selector, kinds: [DEPLOYMENT, ROLLOUT], flags: {} }, () => {});
+    expect(workloads).toMatchObject([{ workload: { name: 'web', progress: { desired: 3 } }, pods: [{ name: 'a' }] }]);
+  },
+);
