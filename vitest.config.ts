@@ -8,6 +8,8 @@ export default defineConfig({
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: ['test/cluster/**', 'test/node/**', 'test/faults/faults.test.ts'],
+          // The default leaves one core idle, which on two cores doubles the time.
+          maxWorkers: '100%',
           testTimeout: 30_000,
         },
       },

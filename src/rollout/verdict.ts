@@ -108,11 +108,9 @@ function troubleIn(
   const { stuck } = progress.pods;
   const late = isLate(seen, progress);
   const earlier = progress.rollout.failure;
-  const found: Failure | undefined = input.workload.health.aborted
-    ? 'aborted'
-    : late && stuck === false
-      ? 'deadline'
-      : undefined;
+  // Storing a failure raises a Deployment's generation, so a status that lags behind does not withdraw one.
+  const aborted = input.workload.health.aborted || (earlier === 'aborted' && !input.workload.progress.observed);
+  const found: Failure | undefined = aborted ? 'aborted' : late && stuck === false ? 'deadline' : undefined;
   const failure = (baked || earlier === 'crash-loop' ? earlier : undefined) ?? (crashes ? 'crash-loop' : found);
   const waitedLong = progress.rollout.inconclusive || late || now >= progress.startedAt + input.settings.bakeMs;
   return { failure, inconclusive: !failure && stuck === true && waitedLong };
@@ -121,7 +119,6 @@ function troubleIn(
 function isLate({ input: { workload }, controller, now }: ControllerObservation, progress: RolloutProgress): boolean {
   const { rollout, completed, inheritsOverdue, progressedAt } = progress;
   if (rollout.bake || workload.health.atPause || (completed && workload.progress.healthy)) return false;
-  // Storing a failure raises a Deployment's generation, so a status that lags behind does not withdraw one.
   const current = workload.progress.observed || rollout.failure === 'deadline';
   const overdue = workload.reportsDeadline && !inheritsOverdue && current;
   return overdue || now >= progressedAt + controller.limits.rolloutDeadlineMs;

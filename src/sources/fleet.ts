@@ -41,13 +41,15 @@ export class FleetReader {
 
   /** The workload as Restamp judges it, which for the target of a `workloadRef` is by another object's status. */
   driven(workload: Workload): Workload {
-    return workload; /*TMP*/
+    return this.#options.index.driven(workload);
   }
 
   /** Only the controller passes `recordOf`. */
   around(input: PlanInput, recordOf?: (key: string) => RolloutRecord | undefined): Fleet {
     const { index, haltAfter, cap } = this.#options;
-    return { haltAfter, cap, complete: index.complete, others: (each) => this.#others(input, each, recordOf) };
+    // The controller has tried every list. A kind that it may not list must not stop all other rollouts.
+    const complete = index.complete || recordOf !== undefined;
+    return { haltAfter, cap, complete, others: (each) => this.#others(input, each, recordOf) };
   }
 
   /** Where the consumers of a source are: in one namespace, or in all if the source is replicated. */
