@@ -20,7 +20,7 @@ export interface Live {
   readonly namespace: string | undefined;
   readonly selector: string | undefined;
   readonly systemNamespace: string;
-  /** Undefined when there is no key, or the user may not read it. */
+  /** Undefined when there is no key, the user may not read it, or the command has no use for it. */
   readonly keys: Keyring | undefined;
   /** Whether Restamp's Deployment was seen. If not, settings, kinds and scope are the defaults. */
   readonly server: 'found' | 'absent' | 'forbidden';
@@ -53,7 +53,7 @@ export function declareLiveOptions(command: Command): Command {
 }
 
 /** Throws a one-line `UsageError` for a cluster that cannot be reached. The caller closes `client`. */
-export async function connect(flags: Flags): Promise<Live> {
+export async function connect(flags: Flags, { withKeys = true } = {}): Promise<Live> {
   const connection = {
     kubeconfig: flags.optional('kubeconfig', readText),
     context: flags.optional('context', readText),
@@ -67,7 +67,7 @@ export async function connect(flags: Flags): Promise<Live> {
   const client = new KubeClient(credentials);
   try {
     const [keys, { server, served }] = await Promise.all([
-      readKeys(client, systemNamespace),
+      withKeys ? readKeys(client, systemNamespace) : undefined,
       discoverServer(client, systemNamespace),
     ]);
     return {

@@ -5,6 +5,7 @@ import { at, errorMessage } from '../core/json.ts';
 import { plain } from '../core/text.ts';
 import { addAuditCommand } from './audit-command.ts';
 import { addCheckCommand } from './check-command.ts';
+import { addControlCommands } from './control-commands.ts';
 import { Flags } from './flags.ts';
 import { declareServeOptions, readServeOptions } from './serve-options.ts';
 import { addStatusCommand } from './status-command.ts';
@@ -45,6 +46,7 @@ declareServeOptions(serveCommand);
 addCheckCommand(program);
 addStatusCommand(program);
 addAuditCommand(program);
+addControlCommands(program);
 addSteerCommands(program);
 
 // A reader such as `head` may leave early. The exit code still tells what was found.

@@ -6,6 +6,7 @@ import type { StringMap } from '../core/json.ts';
 import { isValidName } from '../core/source/id.ts';
 import { hasStatus } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
+import { FLUX_SAFE_MANAGER } from '../report/next-steps.ts';
 import { safe } from '../report/style.ts';
 import { Flags } from './flags.ts';
 import { connect, declareConnectionOptions } from './live.ts';
@@ -50,8 +51,7 @@ async function send(steer: Steer, word: string, flags: Flags): Promise<void> {
     });
     if (!resource) throw new UsageError(`canarydeployment/${name} not found in namespace ${namespace}`);
     const { annotations, outcome } = steer(parseCanary(resource));
-    // Flux removes annotations of any other field manager.
-    await client.patch(path, { metadata: { annotations } }, { query: { fieldManager: 'flux-client-side-apply' } });
+    await client.patch(path, { metadata: { annotations } }, { query: { fieldManager: FLUX_SAFE_MANAGER } });
     process.stdout.write(`${safe(`canarydeployment/${name} ${outcome}`)}\n`);
   } finally {
     client.close();

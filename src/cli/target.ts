@@ -8,6 +8,24 @@ export type Target =
   | { readonly type: 'workload'; readonly kind: WorkloadKind; readonly name: string | undefined }
   | { readonly type: 'source'; readonly source: SourceId };
 
+/** A kind as the user wrote it, in lower case: `rollout.argoproj.io` has the word `rollout`, and the rest as suffix. */
+export interface KindSpelling {
+  readonly word: string;
+  readonly suffix: string;
+}
+
+/** The target is well-formed, but its kind is none of those that were given. */
+export class UnknownKindError extends UsageError {
+  readonly spelling: KindSpelling;
+  readonly objectName: string;
+
+  constructor(message: string, spelling: KindSpelling, objectName: string) {
+    super(message);
+    this.spelling = spelling;
+    this.objectName = objectName;
+  }
+}
+
 const SHORT_NAMES: ReadonlyMap<string, string> = new Map([
   ['deploy', 'deployment'],
   ['sts', 'statefulset'],
@@ -34,7 +52,18 @@ export function parseTarget(words: readonly string[], kinds: readonly WorkloadKi
   if (source) throw new UsageError(`name the ${source}, like ${source}/app`);
   if (name === undefined) throw new UsageError(`expected KIND/NAME, like deployment/${type}`);
   const known = [...kinds.map((each) => each.kind.toLowerCase()), ...SOURCE_KIND_NAMES];
-  throw new UsageError(
+  throw new UnknownKindError(
     `${quoted(type)} is no workload, ConfigMap or Secret; did you mean ${nearest(spelt, known)}/${name}?`,
+    { word: spelt, suffix },
+    name,
   );
+}
+
+/** The name in `namespace/NAME` or `ns NAME`. Undefined if the words name another kind. */
+export function parseNamespaceTarget(words: readonly string[]): string | undefined {
+  const [type = '', name, ...rest] = words.join('/').split('/');
+  if (!['namespace', 'namespaces', 'ns'].includes(type.toLowerCase())) return undefined;
+  if (name === undefined || rest.length > 0) throw new UsageError('name one namespace, like namespace/shop');
+  if (!isValidName(name)) throw new UsageError(`${quoted(name)} is not the name of a namespace`);
+  return name;
 }

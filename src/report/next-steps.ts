@@ -29,8 +29,8 @@ export interface Circumstances extends Assessment {
 }
 
 /** Flux removes what kubectl adds under any other field manager. */
-const KEPT_BY_FLUX = '--field-manager=flux-client-side-apply';
-const HOLD = 'restamp.dev/hold';
+export const FLUX_SAFE_MANAGER = 'flux-client-side-apply';
+const KEPT_BY_FLUX = `--field-manager=${FLUX_SAFE_MANAGER}`;
 
 export function shellWord(word: string): string {
   return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
@@ -40,8 +40,11 @@ function kubectl({ connectionArgs, input }: Circumstances, ...words: readonly st
   return ['kubectl', ...connectionArgs, '-n', input.workload.namespace, ...words].map(shellWord).join(' ');
 }
 
-function restamp({ connectionArgs, input }: Circumstances, ...words: readonly string[]): string {
-  return ['restamp', ...words, '-n', input.workload.namespace, ...connectionArgs].map(shellWord).join(' ');
+function restamp(given: Circumstances, verb: 'resume' | 'approve', target: string): string {
+  const { connectionArgs, input, systemNamespace } = given;
+  const namespace = target.startsWith('namespace/') ? [] : ['-n', input.workload.namespace];
+  const system = systemNamespace === 'restamp-system' ? [] : [`--system-namespace=${systemNamespace}`];
+  return ['restamp', verb, target, ...namespace, ...system, ...connectionArgs].map(shellWord).join(' ');
 }
 
 function annotate(given: Circumstances, object: string, change: string): string {
@@ -113,10 +116,10 @@ function settingStep(given: Circumstances): Omit<Step, 'reason'> {
   const { settings, workload } = given.input;
   const cause = `The ${settings.hold === 'flag' ? 'server' : (settings.hold ?? 'namespace or cluster')} is on hold`;
   if (settings.hold === 'flag') return { cause, action: 'Run Restamp without --hold' };
-  if (!settings.hold) return { cause, action: `Ask your platform team to remove ${HOLD}` };
+  if (!settings.hold) return { cause, action: 'Ask your platform team to lift the hold with restamp resume' };
   const namespace = settings.hold === 'cluster' ? given.systemNamespace : workload.namespace;
   const object = settings.hold === 'workload' ? self(given) : `namespace/${namespace}`;
-  return { cause, action: 'Lift the hold (in Git, if it is set there)', command: annotate(given, object, `${HOLD}-`) };
+  return { cause, action: 'Lift the hold (in Git, if it is set there)', command: restamp(given, 'resume', object) };
 }
 
 function canaryStep(given: Circumstances): Pick<Step, 'action' | 'command'> {

@@ -261,14 +261,16 @@ describe('the next step', () => {
   const app = deployed([envFrom(APP)]);
   const halted = withState(app, { hold: { reason: 'halted', source: APP } });
   const HOLD = { hold: 'true' };
+  const SPACED = { connectionArgs: ['--context=a b'] };
 
   it.each([
-    [app, { namespace: HOLD }, 'annotate namespace/shop restamp.dev/hold- '],
-    [app, { system: HOLD }, 'annotate namespace/restamp-system restamp.dev/hold- '],
-    [halted, {}, 'annotate configmap/app restamp.dev/halt=false '],
+    [app, { namespace: HOLD }, 'restamp resume namespace/shop'],
+    [app, { system: HOLD }, 'restamp resume namespace/restamp-system'],
+    [halted, {}, 'restamp approve configmap/app -n shop'],
     [withState(app, { hold: { reason: 'from-the-future' } }), {}, 'rollout restart deployment/web '],
     [deployed([envFrom(APP)], { set: { mode: 'on-apply' } }), {}, 'rollout restart deployment/web '],
-    [deployed([envFrom(APP)], { set: HOLD }), { connectionArgs: ['--context=a b'] }, "kubectl '--context=a b' -n shop"],
+    [deployed([envFrom(APP)], { set: HOLD }), SPACED, "restamp resume deployment/web -n shop '--context=a b'"],
+    [deployed([envFrom(APP)], { set: { mode: 'on-apply' } }), SPACED, "kubectl '--context=a b' -n shop"],
   ])('is a command (%#)', (stored, options, command) => {
     expect(statusOf(stored, CHANGED, [podOf(stored)], options).steps[0].command).toContain(command);
   });

@@ -104,9 +104,9 @@ const WAIT_OR_RESTART: Remedy = { type: 'restart', action: 'Wait for its turn, o
 const RESTART: Remedy = { type: 'restart', action: 'To roll now, restart it' };
 
 const BY_LEVEL: Readonly<Record<HoldLevel, Omit<Advice, 'remedy'>>> = {
-  workload: { why: 'the workload is on hold', fix: 'remove its restamp.dev/hold annotation' },
-  namespace: { why: 'the namespace is on hold', fix: 'remove its restamp.dev/hold annotation' },
-  cluster: { why: 'the cluster is on hold', fix: "remove restamp.dev/hold from Restamp's namespace" },
+  workload: { why: 'the workload is on hold', fix: 'run restamp resume on the workload' },
+  namespace: { why: 'the namespace is on hold', fix: 'run restamp resume on the namespace' },
+  cluster: { why: 'the cluster is on hold', fix: "run restamp resume on Restamp's namespace" },
   flag: { why: 'Restamp runs with --hold', fix: 'restart it without that flag' },
 };
 

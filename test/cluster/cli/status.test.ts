@@ -125,7 +125,8 @@ it.for(KINDS)('shows a held %s as stale, and its command releases it', async (ki
   });
   expect(stale.stderr).toContain('timed out waiting for');
 
-  await run('sh', ['-c', stale.steps[0].command], { env });
+  const script = `restamp() { "$NODE" "$PROGRAM" "$@"; }; ${stale.steps[0].command}`;
+  await run('sh', ['-c', script], { env: { ...env, NODE: process.execPath, PROGRAM: BUILT_FILE } });
   const done = await json(`${kind}/app`, '--wait', '--timeout=60s');
   expect(done).toMatchObject({ code: 0, pods: [{ state: 'current', revision: 2 }] });
   expect(done.pods[0].uid).not.toBe(pod.metadata.uid);

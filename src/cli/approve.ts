@@ -1,0 +1,126 @@
+/** `restamp approve`. An approval names one content, so it never lets through content that came after it was read. */
+import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import type { Json } from '../core/json.ts';
+import { digestSource } from '../core/source/reading.ts';
+import { approvalOf, APPROVED, isApproved } from '../core/stamp/approval.ts';
+import { adviceFor, type Hold } from '../core/stamp/hold.ts';
+import { hasStatus } from '../kube/client.ts';
+import { meta } from '../kube/resources.ts';
+import {
+  annotate,
+  annotationsOf,
+  read,
+  stampsDiffer,
+  storedHold,
+  type Control,
+  type ControlTarget,
+  type Outcome,
+  type SourceObject,
+  type WorkloadObject,
+} from './control-target.ts';
+import { isHeld, widerHolds } from './hold.ts';
+import type { Live } from './live.ts';
+import { UsageError } from './usage-error.ts';
+
+const MOST_ATTEMPTS = 8;
+const SALT_BYTES = 8;
+
+const done = (...lines: string[]): Outcome => ({ done: true, lines });
+const notDone = (...lines: string[]): Outcome => ({ done: false, lines });
+
+export const approve: Control = (live, target) => {
+  if (target.type === 'namespace')
+    throw new UsageError('a namespace cannot be approved; name a workload, a ConfigMap or a Secret');
+  return target.type === 'source' ? approveSource(live, target) : approveWorkload(live, target);
+};
+
+async function approveWorkload(live: Live, target: WorkloadObject): Promise<Outcome> {
+  const { label } = target;
+  const first = await read(live, target);
+  const hold = storedHold(first);
+  if (!hold) return notDone(`${label} has no held config to approve. To see what it runs: restamp status ${label}`);
+  // A halt stays stored while `restamp.dev/hold` is set, so the stored hold does not tell of that setting.
+  const settings = [
+    ...(isHeld(first) ? [`The workload is on hold. To lift that hold, run: restamp resume ${label}`] : []),
+    ...(await widerHolds(live, target)),
+  ];
+  if (settings.length > 0) return notDone(`${label} is not approved, since an approval passes no hold.`, ...settings);
+  const { change } = hold;
+  if (change === undefined) return notDone(`${label} is not approved. ${whatInstead(target, hold)}`);
+  const write = await writeApproval(live, target, first, change, (now) => storedHold(now)?.change === change);
+  if (write.type === 'stored') return judgeAnswer(target, change, write.before, write.after);
+  return storedHold(write.now)
+    ? movedOn(target)
+    : notDone(`${label} is not approved, since its config stopped waiting meanwhile.`);
+}
+
+function whatInstead({ label }: WorkloadObject, hold: Hold): string {
+  if (hold.reason === 'setting')
+    return 'Its namespace or the cluster is on hold, which an approval does not pass. Ask your platform team to run restamp resume.';
+  if (hold.reason === 'canary')
+    return 'Its config changes go through a canary, which an approval does not pass. To end a pause, run restamp promote on the CanaryDeployment.';
+  const { why, remedy } = adviceFor(hold, undefined);
+  if (remedy.type === 'approve')
+    return `Its config waits, as ${why}, but Restamp has not recorded which content waits. Approve ${remedy.source ?? 'the source'} instead.`;
+  return `Its config waits, as ${why}, which an approval does not change. Wait, or restart ${label} to roll now.`;
+}
+
+/** The write has passed through admission, so the stored object usually shows what the approval did. */
+function judgeAnswer(target: WorkloadObject, change: string, before: Json, after: Json): Outcome {
+  const { label } = target;
+  const hold = storedHold(after);
+  if (hold?.change !== undefined && hold.change !== change) return movedOn(target);
+  if (stampsDiffer(target, before, after))
+    return done(`${label} is approved. The config that waited is now in its pod template.`);
+  const waits = hold && hold.change === undefined ? [`Its config waits, as ${adviceFor(hold, undefined).why}.`] : [];
+  const status = `restamp status ${label}`;
+  return annotationsOf(after)[APPROVED] === change
+    ? done(`${label} is approved, but has not rolled yet. To follow it: ${status} --wait`, ...waits)
+    : notDone(`${label} did not roll, and the approval was not kept. To see why: ${status}`, ...waits);
+}
+
+async function approveSource(live: Live, target: SourceObject): Promise<Outcome> {
+  const { label, kind, namespace } = target;
+  const reach = `Its present content passes stages, windows and halts for every workload in namespace ${namespace}, until the content changes.`;
+  const first = await read(live, target);
+  const content = digestSource(kind, first);
+  if (isApproved(content)) return done(`${label} was already approved. ${reach}`);
+  const approval = approvalOf(content.digests, randomBytes(SALT_BYTES).toString('hex'));
+  const isSame = (now: Json): boolean => isDeepStrictEqual(digestSource(kind, now).digests, content.digests);
+  const write = await writeApproval(live, target, first, approval, isSame);
+  if (write.type === 'overtaken') return movedOn(target);
+  return isApproved(digestSource(kind, write.after))
+    ? done(`${label} is approved. ${reach}`)
+    : notDone(`${label} is not approved: an admission webhook or policy changed the write.`);
+}
+
+function movedOn({ label }: ControlTarget): Outcome {
+  return notDone(`${label} is not approved, since the config changed meanwhile. Check the new content, and try again.`);
+}
+
+type Write =
+  | { readonly type: 'stored'; readonly before: Json; readonly after: Json }
+  | { readonly type: 'overtaken'; readonly now: Json };
+
+/** Writes over exactly the version that was read. After a conflict, it tries again while `isSame` holds. */
+async function writeApproval(
+  live: Live,
+  target: ControlTarget,
+  first: Json,
+  approval: string,
+  isSame: (now: Json) => boolean,
+): Promise<Write> {
+  let before = first;
+  for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+    try {
+      const after = await annotate(live, target, { [APPROVED]: approval }, meta(before, 'resourceVersion'));
+      return { type: 'stored', before, after };
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error;
+    }
+    before = await read(live, target);
+    if (!isSame(before)) return { type: 'overtaken', now: before };
+  }
+  throw new UsageError(`cannot patch ${target.label}: something else keeps writing it; try again`);
+}
