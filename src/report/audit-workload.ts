@@ -1,5 +1,5 @@
 /** One workload's entry in an audit. Pure. */
-import { note, type Finding } from '../core/findings/finding.ts';
+import { isHeldCode, note, type Finding } from '../core/findings/finding.ts';
 import { heldFindings } from '../core/findings/held.ts';
 import { withNotes } from '../core/findings/notes.ts';
 import { isStamping } from '../core/settings/settings.ts';
@@ -86,7 +86,7 @@ function asRestampSees({ input: { settings }, plan, decision }: Examined): Findi
   if (decision.obstacle !== 'unchecked') return findings;
   const obstacle = decision.state.hold ? 'hold' : settings.mode === 'on-apply' ? 'mode' : undefined;
   const others = findings.filter(
-    ({ code, source }) => code !== 'config-held' || !plan.drift.some((each) => each === source),
+    ({ code, source }) => !isHeldCode(code) || !plan.drift.some((each) => each === source),
   );
   return [...others, ...heldFindings(plan.drift, { ...decision, obstacle }, settings)];
 }

@@ -153,7 +153,7 @@ function catchUp(given: Circumstances): Step[] {
   if (behind.length === 0 && plan.drift.length === 0) return [];
   if (manual) {
     const step = { reason: 'manual', cause: `With ${manual.description}, a new template does not reach every pod` };
-    if (isApps(input.workload.kind, 'Deployment'))
+    if (isApps(input.workload.kind, 'Deployment') && !input.workload.driver)
       return [
         { ...step, action: 'Resume it', command: kubectl(given, 'rollout', 'resume', self(given), KEPT_BY_FLUX) },
       ];
@@ -165,11 +165,16 @@ function catchUp(given: Circumstances): Step[] {
     const cause = progress.deadlineExceeded
       ? 'The rollout has missed its deadline'
       : 'Not all pods are updated and available';
-    return [
-      { reason: 'rolling', cause, action: 'Follow it', command: kubectl(given, 'rollout', 'status', self(given)) },
-    ];
+    return [{ reason: 'rolling', cause, action: 'Follow it', command: follow(given) }];
   }
   return [lastResort(given)];
+}
+
+/** The status of a Deployment that has a driver says nothing about the pods. */
+function follow(given: Circumstances): string {
+  const { driver } = given.input.workload;
+  if (!driver) return kubectl(given, 'rollout', 'status', self(given));
+  return kubectl(given, 'get', `${driver.kind.kind.toLowerCase()}.${driver.kind.group}/${driver.name}`, '--watch');
 }
 
 function lastResort(given: Circumstances): Step {

@@ -42,14 +42,20 @@ export function actionsFor(
   if (wake.length > 0) actions.push({ type: 'wake', workloads: wake });
   return {
     record: {
-      ...record,
+      ...withoutOldRefusals(record, wanted !== undefined, (choice.restart ?? seen.plan.rollout) !== undefined),
       starting: write !== undefined && choice.restart === 'rollout',
-      // A refusal is forgotten once the write that met it is no longer wanted.
-      lastWrite: !wanted && record.lastWrite?.refusal ? undefined : record.lastWrite,
-      refusedRestart: (choice.restart ?? seen.plan.rollout) ? record.refusedRestart : undefined,
     },
     actions,
     requeueAt: earliest(block?.until, write ? undefined : pausedUntil || undefined, nextLook(seen, record, choice)),
+  };
+}
+
+/** A refusal is forgotten once the write that met it is no longer wanted. */
+function withoutOldRefusals(record: RolloutRecord, wantsWrite: boolean, wantsRestart: boolean): RolloutRecord {
+  return {
+    ...record,
+    lastWrite: !wantsWrite && record.lastWrite?.refusal ? undefined : record.lastWrite,
+    refusedRestart: wantsRestart ? record.refusedRestart : undefined,
   };
 }
 

@@ -75,6 +75,12 @@ function choose(seen: Observation, record: RolloutRecord, block: Block | undefin
   const failed = progressOf(record, input.workload)?.rollout.failure !== undefined;
   if (plan.rollback && failed && !input.settings.hold && block?.obstacle !== 'wait')
     return restart(seen, record, { ...plan.rollback, restart: 'rollback' });
+  return keep(seen, record, block);
+}
+
+/** The template stays as it is, or as the user wrote it. The state says what holds the rest. */
+function keep(seen: Observation, record: RolloutRecord, block: Block | undefined): Choice {
+  const { input, plan } = seen;
   const { state } = plan.marks;
   // The plan keeps a canary's hold, which no other replaces.
   const hold = state.hold ?? (block?.obstacle === 'hold' ? block.hold : plan.rollout && standingHold(seen));

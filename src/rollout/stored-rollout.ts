@@ -54,9 +54,7 @@ export function carriedRollout(seen: Observation, record: RolloutRecord, choice:
 export function keptRollout(seen: ControllerObservation, record: RolloutRecord, state: State): Rollout | undefined {
   const { workload } = seen.input;
   const judged = currentRollout(record, workload);
-  // A rollout that an earlier version began gets the field only if there is a judgement to store.
-  if (!judged || (judged.generation === undefined && !judged.failure && !judged.bake && !judged.inconclusive))
-    return undefined;
+  if (!judged || !isWorthStoring(judged)) return undefined;
   const wasAnnounced = rolloutOf(workload)?.announced ?? false;
   const announced = wasAnnounced || record.announced === rolloutId(judged);
   const progress = progressOf(record, workload);
@@ -68,6 +66,11 @@ export function keptRollout(seen: ControllerObservation, record: RolloutRecord, 
     announced: wasAnnounced || (announced && !isUnderWay(progress)),
   };
   return state.good !== undefined || !announced || isStillNeeded(seen, rollout, state) ? rollout : undefined;
+}
+
+/** A rollout that an earlier version began gets the field only if there is a judgement to store. */
+function isWorthStoring({ generation, failure, bake, inconclusive }: Rollout): boolean {
+  return generation !== undefined || failure !== undefined || bake !== undefined || inconclusive;
 }
 
 /** When the field stops being needed for its streak. Only a streak that would hold the next change is worth keeping. */

@@ -68,15 +68,19 @@ function judge(seen: ControllerObservation, before: RolloutProgress): RolloutPro
   }
 
   const listed = controller.pods === 'unknown' ? undefined : controller.pods;
-  const restarted = listed !== undefined && listed.restarts > before.pods.restarts;
-  const crashes =
-    listed !== undefined && (listed.crashLooping || (restarted && listed.mostRestarts >= REPEATED_RESTARTS));
+  const { restarted, crashes } = signsIn(listed, before);
   const progress = controller.pods ? withPods(before, listed, workload, now) : before;
   const rollout = { ...progress.rollout, ...troubleIn(seen, progress, { crashes, baked }) };
   const stopped =
     rollout.failure ?? (rollout.inconclusive || now >= slotEndsAt(progress, controller.limits.rolloutDeadlineMs));
   const judged = { ...progress, rollout, endedAt: progress.endedAt ?? (stopped ? now : undefined) };
   return baked ? withBake(seen, judged, { listed: listed !== undefined, restarted, crashes }) : judged;
+}
+
+function signsIn(listed: NewPods | undefined, before: RolloutProgress): { restarted: boolean; crashes: boolean } {
+  if (!listed) return { restarted: false, crashes: false };
+  const restarted = listed.restarts > before.pods.restarts;
+  return { restarted, crashes: listed.crashLooping || (restarted && listed.mostRestarts >= REPEATED_RESTARTS) };
 }
 
 /** `listed` is undefined if the pods could not be listed. The workload's status must then do. */

@@ -166,13 +166,17 @@ function orderOf({ stake }: Member): number {
 
 /** Admission cannot see another workload's missing config, so it may start no trial. The controller then chooses again. */
 function isFree({ seen: { now }, source, content, self }: Survey, member: Member): boolean {
-  const { workload, stake, record } = member;
-  const { mode, hold, window } = stake.settings;
-  if (mode !== 'roll' || hold || guardOf(workload.state) || (window && !windowAt(window, now).open)) return false;
-  if (record?.stopped || now < (record?.refusedRestart?.notBefore ?? 0)) return false;
+  const { workload, record } = member;
+  if (!mayRollAt(member, now)) return false;
   // The copy of a replicated source in another namespace may not hold this content yet.
   const hasCopy = workload.namespace === self.workload.namespace || record?.turns?.get(source)?.content === content;
   return hasCopy || isExposed(member, source);
+}
+
+function mayRollAt({ workload, stake, record }: Member, now: number): boolean {
+  const { mode, hold, window } = stake.settings;
+  if (mode !== 'roll' || hold || guardOf(workload.state) || (window && !windowAt(window, now).open)) return false;
+  return !record?.stopped && now >= (record?.refusedRestart?.notBefore ?? 0);
 }
 
 function chooseTrial(survey: Survey, free: readonly Member[]): Member | undefined {
