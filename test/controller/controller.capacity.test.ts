@@ -2,13 +2,15 @@ import { describe, expect, test } from 'vitest';
 import { config, deployment, deployments, HOUR, MINUTE, simulate, stallOn } from '../support/simulation/index.ts';
 
 const cap = (count) => ({ flags: ['--max-concurrent-rollouts', String(count)] });
+/** Without staging, only the cap limits a change to more than three workloads. */
+const unstaged = ({ flags = [] } = {}) => ({ flags: [...flags, '--halt-after', '0'] });
 const rolled = (sim, apps) => apps.filter((app) => sim.rollouts(app).length > 0);
 const queued = (sim, apps) => apps.filter((app) => sim.hold(app) === 'queued');
 const starts = (sim, apps) => apps.flatMap((app) => sim.rollouts(app)).sort((a, b) => a - b);
 
 describe('the cap', () => {
   test('lets ten rollouts run at once, and queues the rest until a slot is free', async () => {
-    const sim = await simulate();
+    const sim = await simulate(unstaged());
     const apps = deployments(25, { minReadySeconds: 30 });
     await sim.deploy(config(1), ...apps);
     await sim.apply(config(2));
@@ -30,7 +32,7 @@ describe('the cap', () => {
   });
 
   test('is off at 0', async () => {
-    const sim = await simulate(cap(0));
+    const sim = await simulate(unstaged(cap(0)));
     const apps = deployments(25);
     await sim.deploy(config(1), ...apps);
     await sim.apply(config(2));
@@ -82,7 +84,7 @@ describe('the cap', () => {
 
 describe('a free slot', () => {
   test('goes to the namespace that holds the fewest, though another asked first', async () => {
-    const sim = await simulate(cap(2));
+    const sim = await simulate(unstaged(cap(2)));
     const [noisy, quiet] = [deployments(5), deployment('web', { namespace: 'quiet' })];
     await sim.deploy(config(1), config(1, { namespace: 'quiet' }), ...noisy, quiet);
     sim.fate = stallOn('2');
@@ -204,7 +206,7 @@ describe('a rollout that another policy refuses', () => {
   });
 
   test('gives up its slot, and pauses even when more are refused than the cap allows', async () => {
-    const sim = await simulate(cap(1));
+    const sim = await simulate(unstaged(cap(1)));
     const [frozen, web] = [deployments(3, { prefix: 'frozen' }), deployment('web')];
     await sim.deploy(config(1), ...frozen, web);
     sim.refuse((request) => isRollout(request) && request.name !== 'web');
@@ -217,7 +219,7 @@ describe('a rollout that another policy refuses', () => {
 
 describe('pod lists', () => {
   async function podLists(count) {
-    const sim = await simulate(cap(0));
+    const sim = await simulate(unstaged(cap(0)));
     await sim.deploy(config(1), ...deployments(count));
     sim.fate = stallOn('2');
     await sim.apply(config(2));

@@ -100,8 +100,21 @@ test.for([
   expect(sim.reasons(web)).toEqual(['RolloutHeld', 'ConfigRollout']);
 });
 
-test.for(['kill', 'stop'])('no Event is repeated after a failover by %s', async (how) => {
+test('a hold is announced once through two edits and a failover', async () => {
   const sim = await simulate();
+  await sim.deploy(config(1), web);
+  await sim.set(web, { hold: 'true' });
+  for (const value of [2, 3]) {
+    await sim.apply(config(value));
+    await sim.advance(10);
+  }
+  await sim.failOver();
+  await sim.advance(MINUTE);
+  expect(sim.reasons(web)).toEqual(['RolloutHeld']);
+});
+
+test.for(['kill', 'stop'])('no Event is repeated after a failover by %s', async (how) => {
+  const sim = await simulate({ flags: ['--halt-after', '0'] });
   const expected = new Map([
     [deployment('rolled'), ['ConfigRollout']],
     [deployment('rolling', { replicas: 3, minReadySeconds: MINUTE }), ['ConfigRollout']],

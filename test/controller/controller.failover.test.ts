@@ -3,6 +3,7 @@ import { config, crashOn, deployment, deployments, MINUTE, simulate, stallOn } f
 
 const web = deployment('web');
 const WAYS = ['kill', 'stop'];
+const UNSTAGED = ['--halt-after', '0'];
 const WRITES = ['create', 'update', 'patch', 'delete'];
 
 describe('the Lease', () => {
@@ -60,7 +61,7 @@ describe.for(WAYS)('a failover by %s', (how) => {
   });
 
   test('keeps the queue, and counts the rollouts under way before it starts any', async () => {
-    const sim = await simulate();
+    const sim = await simulate({ flags: UNSTAGED });
     const apps = deployments(15);
     const rollouts = () => apps.map((app) => sim.rollouts(app));
     await sim.deploy(config(1), ...apps);
@@ -80,11 +81,11 @@ describe.for(WAYS)('a failover by %s', (how) => {
     expect(apps.flatMap((app) => sim.events(app, 'RolloutQueued'))).toHaveLength(5);
   });
 
-  test('still halts a bad change after three failures, two of which came before', async () => {
+  test('still halts a change that passed its trial after three failures, two of which came before', async () => {
     const sim = await simulate({ flags: ['--max-concurrent-rollouts', '1'] });
-    const apps = deployments(6);
+    const apps = deployments(7);
     await sim.deploy(config('good'), ...apps);
-    sim.fate = crashOn('bad');
+    sim.fate = (pod, values) => (pod.metadata.labels.app === 'app-000' ? 'ready' : crashOn('bad')(pod, values));
     await sim.apply(config('bad'));
     await sim.until(() => apps.flatMap((app) => sim.events(app, 'RolloutFailed')).length === 2);
     await sim.failOver(how);
@@ -94,7 +95,7 @@ describe.for(WAYS)('a failover by %s', (how) => {
   });
 
   test('during 100 rollouts leaves each with exactly one Event', async () => {
-    const sim = await simulate({ flags: ['--max-concurrent-rollouts', '0'] });
+    const sim = await simulate({ flags: ['--max-concurrent-rollouts', '0', ...UNSTAGED] });
     const apps = deployments(100, { minReadySeconds: 30 });
     await sim.deploy(config(1), ...apps);
     await sim.apply(config(2));
@@ -105,7 +106,7 @@ describe.for(WAYS)('a failover by %s', (how) => {
   });
 
   test('during 100 rollouts under the cap, which end before a new leader is there, loses no Event', async () => {
-    const sim = await simulate();
+    const sim = await simulate({ flags: UNSTAGED });
     const apps = deployments(100);
     await sim.deploy(config(1), ...apps);
     await sim.apply(config(2));

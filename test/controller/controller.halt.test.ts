@@ -4,6 +4,7 @@ import {
   config,
   crashOn,
   DB,
+  deployment,
   deployments,
   envFrom,
   HOUR,
@@ -17,28 +18,35 @@ const halted = (sim, apps) => apps.filter((app) => sim.hold(app) === 'halted');
 const rolled = (sim, apps) => apps.filter((app) => sim.rollouts(app).length > 0);
 const told = (sim, apps, reason) => apps.filter((app) => sim.reasons(app).includes(reason));
 
-/** Six workloads share a source and roll one at a time, and its new value is bad. */
-async function badChange({ flags = [], fate = crashOn('bad'), wait = 2 * MINUTE, spec } = {}) {
+/**
+ * Six workloads share a source and roll one at a time, and its new value is bad. With `passes`, a seventh that the value
+ * does not harm comes first by name, and so is the trial.
+ */
+async function badChange({ passes = false, flags = [], fate = crashOn('bad'), wait = 3 * MINUTE, spec } = {}) {
   const sim = await simulate({ flags: ['--max-concurrent-rollouts', '1', ...flags] });
   const apps = deployments(6, spec);
-  await sim.deploy(config('good'), ...apps);
-  sim.fate = fate;
+  await sim.deploy(config('good'), ...(passes ? [deployment('able')] : []), ...apps);
+  sim.fate = (pod, values) => (pod.metadata.labels.app === 'able' ? 'ready' : fate(pod, values));
   await sim.apply(config('bad'));
   await sim.advanceTo(wait);
   return { sim, apps, broken: rolled(sim, apps), spared: halted(sim, apps) };
 }
 
-describe('a change that has broken three workloads', () => {
+describe.for([
+  ['has failed its trial', { passes: false, failures: 1 }],
+  ['has passed its trial, and then broken three workloads', { passes: true, failures: 3 }],
+])('a change that %s', ([, { passes, failures }]) => {
   test.for([
     { failure: 'new pods crash-loop', fate: crashOn('bad') },
     { failure: 'the rollout missed its deadline', fate: stallOn('bad') },
   ])('is halted for the rest when $failure', async ({ failure, fate }) => {
     const { sim, broken, spared } = await badChange({
+      passes,
       fate,
-      wait: 4 * MINUTE,
+      wait: 5 * MINUTE,
       spec: { progressDeadlineSeconds: MINUTE },
     });
-    expect([broken.length, spared.length]).toEqual([3, 3]);
+    expect([broken.length, spared.length]).toEqual([failures, 6 - failures]);
     const message = `After the change to configmap/app, ${failure}`;
     for (const app of broken) expect(sim.events(app, 'RolloutFailed')).toMatchObject([{ type: 'Warning', message }]);
     for (const app of spared) {
@@ -47,17 +55,17 @@ describe('a change that has broken three workloads', () => {
       ]);
       expect(sim.running(app)).toEqual(['good']);
     }
-    expect(await sim.metric('restamp_held_workloads{reason="halted"}')).toBe(3);
+    expect(await sim.metric('restamp_held_workloads{reason="halted"}')).toBe(6 - failures);
   });
 
   test('is halted when their rollouts stall for --rollout-deadline', async () => {
     const spec = { progressDeadlineSeconds: 2 * HOUR };
-    const { broken, spared } = await badChange({ fate: stallOn('bad'), wait: 41 * MINUTE, spec });
-    expect([broken.length, spared.length]).toEqual([3, 3]);
+    const { broken, spared } = await badChange({ passes, fate: stallOn('bad'), wait: 41 * MINUTE, spec });
+    expect([broken.length, spared.length]).toEqual([failures, 6 - failures]);
   });
 
   test('stays halted through a failover and a re-apply, with no further Event', async () => {
-    const { sim, apps, broken, spared } = await badChange();
+    const { sim, apps, broken, spared } = await badChange({ passes });
     const events = apps.map((app) => sim.events(app));
     await sim.failOver();
     for (const app of spared) expect(await sim.apply(app)).toEqual([expect.stringContaining('[config-held]')]);
@@ -67,10 +75,10 @@ describe('a change that has broken three workloads', () => {
   });
 
   test('resumes with a fix, which gets its full settle however long the halt has lasted', async () => {
-    const { sim, apps, spared } = await badChange({ wait: HOUR });
+    const { sim, apps, spared } = await badChange({ passes, wait: HOUR });
     sim.zero();
     await sim.apply(config('fixed'));
-    await sim.advance(MINUTE);
+    await sim.advance(2 * MINUTE);
     expect(Math.min(...spared.flatMap((app) => sim.rollouts(app)))).toBeGreaterThanOrEqual(5);
     expect(Math.min(...apps.map((app) => sim.rollouts(app).at(-1)))).toBe(5);
     for (const app of apps) expect([sim.running(app), sim.hold(app)]).toEqual([['fixed'], undefined]);
@@ -78,24 +86,24 @@ describe('a change that has broken three workloads', () => {
   });
 
   test('restarts none of the spared workloads when it is taken back', async () => {
-    const { sim, apps, broken } = await badChange();
+    const { sim, apps, broken } = await badChange({ passes });
     await sim.apply(config('good'));
-    await sim.advance(MINUTE);
+    await sim.advance(2 * MINUTE);
     expect([rolled(sim, apps), halted(sim, apps)]).toEqual([broken, []]);
   });
 
   test('resumes when its source says restamp.dev/halt: "false"', async () => {
-    const { sim, apps } = await badChange();
+    const { sim, apps } = await badChange({ passes });
     await sim.set(config('bad'), { halt: 'false' });
     await sim.advance(2 * MINUTE);
     expect([rolled(sim, apps), halted(sim, apps)]).toEqual([apps, []]);
   });
 
   test('reaches one workload with kubectl rollout restart', async () => {
-    const { sim, apps, spared } = await badChange();
+    const { sim, apps, spared } = await badChange({ passes });
     const annotations = { 'kubectl.kubernetes.io/restartedAt': 'now' };
     sim.fate = (pod, values) =>
-      pod.metadata.labels.app === spared[0].metadata.name ? 'ready' : crashOn('bad')(pod, values);
+      ['able', spared[0].metadata.name].includes(pod.metadata.labels.app) ? 'ready' : crashOn('bad')(pod, values);
     await sim.patch(spared[0], { spec: { template: { metadata: { annotations } } } });
     await sim.advance(MINUTE);
     expect(sim.running(spared[0])).toEqual(['bad']);
@@ -111,26 +119,60 @@ test.for([
   expect([broken.length, spared.length]).toEqual([reached, 6 - reached]);
 });
 
-test('a change that breaks two workloads still reaches all the others', async () => {
+describe.for([
+  ['scaled to zero', (sim, app) => sim.scale(app, 0)],
+  ['deleted', (sim, app) => sim.delete(app)],
+])('when the broken workloads are %s', ([, remove]) => {
+  async function holdsAfterwards(passes) {
+    const { sim, broken, spared } = await badChange({ passes });
+    for (const app of broken) await remove(sim, app);
+    await sim.advance(MINUTE);
+    return new Set(spared.map((app) => sim.hold(app)));
+  }
+
+  test('the halt of a failed trial lasts', async () => {
+    expect(await holdsAfterwards(false)).toEqual(new Set(['halted']));
+  });
+
+  test.fails('a halt that followed a pass lasts', async () => {
+    expect(await holdsAfterwards(true)).toEqual(new Set(['halted']));
+  });
+});
+
+test('with --halt-after 2, a change that has passed its trial breaks two more workloads', async () => {
+  const { broken, spared } = await badChange({ passes: true, flags: ['--halt-after', '2'] });
+  expect([broken.length, spared.length]).toEqual([2, 4]);
+});
+
+test('a change that passes its trial and breaks two workloads still reaches all the others', async () => {
   const fate = ({ metadata }, { value }) => (value === 'bad' && metadata.labels.app < 'app-002' ? 'crash' : 'ready');
-  const { sim, apps, broken } = await badChange({ fate });
+  const { sim, apps, broken } = await badChange({ passes: true, fate });
   expect(broken).toEqual(apps);
   expect(told(sim, apps, 'RolloutFailed')).toEqual(apps.slice(0, 2));
 });
 
+test('failures still count when an earlier casualty has come to ignore the source', async () => {
+  const { sim, apps } = await badChange({ passes: true, wait: MINUTE });
+  await sim.until(() => told(sim, apps, 'RolloutFailed').length === 1);
+  await sim.set(apps[0], { ignore: APP });
+  await sim.advance(2 * MINUTE);
+  expect([rolled(sim, apps.slice(1)), halted(sim, apps)]).toEqual([apps.slice(1, 4), apps.slice(4)]);
+});
+
 test('after a first failure, no rollout starts while those under way could reach the limit', async () => {
   const sim = await simulate({ flags: ['--max-concurrent-rollouts', '3'] });
-  const [first, rest] = [deployments(3), deployments(3, { prefix: 'later', set: { settle: '6s' } })];
-  await sim.deploy(config(1), ...first, ...rest);
+  const [able, first, rest] = ['able', 'app', 'later'].map((prefix) => deployments(3, { prefix }));
+  await sim.deploy(config(1), ...able, ...first, ...rest);
   const others =
     (outcome) =>
-    (pod, { value }) =>
-      value === '1' ? 'ready' : pod.metadata.labels.app === 'app-000' ? 'crash' : outcome;
+    ({ metadata: { labels } }, { value }) =>
+      value === '1' || labels.app.startsWith('able') ? 'ready' : labels.app === 'app-000' ? 'crash' : outcome;
   sim.fate = others('pending');
   await sim.apply(config(2));
   await sim.advance(5 * MINUTE);
   expect(told(sim, first, 'RolloutFailed')).toHaveLength(1);
-  expect(rest.map((app) => sim.hold(app))).toEqual(['queued', 'queued', 'queued']);
+  // The round has room for one more, so that one alone waits for the outcome.
+  expect(rest.map((app) => sim.hold(app))).toEqual(['queued', 'staged', 'staged']);
   expect(rolled(sim, rest)).toEqual([]);
 
   sim.fate = others('ready');
@@ -138,14 +180,14 @@ test('after a first failure, no rollout starts while those under way could reach
   expect(rest.map((app) => sim.running(app))).toEqual([['2'], ['2'], ['2']]);
 });
 
-test('ten rollouts that stall together are counted as failed before their slots go to ten more', async () => {
+test('after a pass, ten rollouts that stall together are counted as failed before their slots go to more', async () => {
   const sim = await simulate();
-  const apps = deployments(30);
-  await sim.deploy(config('good'), ...apps);
-  sim.fate = stallOn('bad');
+  const apps = deployments(14);
+  await sim.deploy(config('good'), ...deployments(9, { prefix: 'able' }), ...apps);
+  sim.fate = (pod, values) => (pod.metadata.labels.app.startsWith('able') ? 'ready' : stallOn('bad')(pod, values));
   await sim.apply(config('bad'));
-  await sim.advance(11 * MINUTE);
-  expect(rolled(sim, apps)).toHaveLength(10);
+  await sim.advance(12 * MINUTE);
+  expect([rolled(sim, apps).length, halted(sim, apps).length]).toEqual([10, 4]);
 });
 
 describe('a rotation of a Secret is not blamed', () => {

@@ -100,12 +100,26 @@ test('a rollout that has completed is not rolled back', async () => {
   expect(sim.rollouts(web)).toEqual([5]);
 });
 
-test('workloads that were rolled back count towards a halt, also for a new leader', async () => {
-  const sim = await simulate({ flags: ['--max-concurrent-rollouts', '1'] });
-  const apps = deployments(6, { set });
-  const rejecting = () => apps.filter((app) => sim.state(app).rejected);
+test('a trial that was rolled back halts the change, also for a new leader', async () => {
+  const sim = await simulate();
+  const apps = deployments(4, { set });
   await sim.deploy(config('good'), ...apps);
   sim.fate = crashOn('bad');
+  await sim.apply(config('bad'));
+  await sim.until(() => sim.state(apps[0]).rejected);
+  await sim.failOver();
+  await sim.advance(2 * MINUTE);
+  expect(apps.map((app) => sim.rollouts(app).length)).toEqual([2, 0, 0, 0]);
+  expect(apps.slice(1).map((app) => sim.hold(app))).toEqual(['halted', 'halted', 'halted']);
+  for (const app of apps) expect(sim.running(app)).toEqual(['good']);
+});
+
+test('after a pass, workloads that were rolled back count towards a halt, also for a new leader', async () => {
+  const sim = await simulate({ flags: ['--max-concurrent-rollouts', '1'] });
+  const [trial, ...apps] = deployments(7, { set });
+  const rejecting = () => apps.filter((app) => sim.state(app).rejected);
+  await sim.deploy(config('good'), trial, ...apps);
+  sim.fate = (pod, values) => (pod.metadata.labels.app === trial.metadata.name ? 'ready' : crashOn('bad')(pod, values));
   await sim.apply(config('bad'));
   await sim.until(() => rejecting().length === 2);
   await sim.failOver();

@@ -332,7 +332,7 @@ it('a restored workload keeps its snapshots and its rejection', () => {
 
 describe('a failed rollout', () => {
   const FAILED = { failed: true };
-  const { first, second } = rolled(pinned(ROLLS_BACK));
+  const { first, second } = rolled(pinned(ROLLS_BACK, { spec: { minReadySeconds: 10 } }));
 
   it('returns to the stamps before it, and stays there', () => {
     const back = look(second, config('2'), FAILED);

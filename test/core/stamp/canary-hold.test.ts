@@ -17,7 +17,7 @@ import {
 
 const HOLD = { reason: 'canary', by: 'release' };
 const manifest = (set = {}, options = {}) =>
-  workload([envFrom(APP)], { set: { pin: 'configmaps', ...set }, ...options });
+  workload([envFrom(APP)], { set: { pin: 'configmaps', ...set }, spec: { minReadySeconds: 10 }, ...options });
 const created = decide(manifest());
 const guardedWith = (state = {}) => ({ stored: withState(created.stored, { v: 1, hold: HOLD, ...state }) });
 const guarded = guardedWith();
