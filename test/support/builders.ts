@@ -89,7 +89,7 @@ function read(source, sources) {
 export function observe(resource, sources = config(), options = {}) {
   const { old, reconcile, fieldManager = 'kubectl', namespaceName = 'shop', flags = {}, now = NOW } = options;
   const { namespace = {}, system = {}, keys = { current: key(1) }, unpinnable } = options;
-  const kind = BUILT_IN_KINDS.find((candidate) => candidate.kind === resource.kind);
+  const kind = (options.kinds ?? BUILT_IN_KINDS).find((candidate) => candidate.kind === resource.kind);
   const incoming = parseWorkload(kind, resource, namespaceName);
   const write = reconcile
     ? { type: 'reconcile', finished: reconcile.finished }
