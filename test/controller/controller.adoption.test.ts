@@ -44,3 +44,16 @@ test('a workload whose dry run is refused is left as it is, and is adopted once 
   await sim.advance(MINUTE);
   expect(sim.rollouts(web)).toEqual([3 * MINUTE + 5]);
 });
+
+test('a workload with no sources that gets pin while Restamp is down rolls with no error, and keeps no state', async () => {
+  const sim = await simulate();
+  const web = deployment('web', { uses: [] });
+  await sim.deploy(web);
+  await sim.stop();
+  await sim.set(web, { pin: 'configmaps' });
+  await sim.start();
+  await sim.advance(2 * MINUTE);
+  expect(sim.rollouts(web)).toHaveLength(1);
+  expect(sim.logs.filter(({ level }) => level >= 40)).toEqual([]);
+  expect(sim.state(web)).toEqual({});
+});

@@ -107,3 +107,24 @@ describe('when the patch of one pod is refused', () => {
     expect(sim.requests({ verb: 'patch', resource: 'pods', status: undefined })).toHaveLength(5);
   });
 });
+
+test('pods that all keep refusing cost three patches a retry', async () => {
+  const { sim } = await hot(8);
+  sim.refuse(({ verb, resource }) => verb === 'patch' && resource === 'pods');
+  await sim.apply(config(2));
+  await sim.advance(30);
+  const attempts = sim.requests({ verb: 'list', resource: 'pods' }).length;
+  expect(attempts).toBeGreaterThan(3);
+  expect(sim.requests({ verb: 'patch', resource: 'pods' })).toHaveLength(8 + 3 * (attempts - 1));
+});
+
+test.fails('three pods that keep refusing do not keep a later pod from its retry', async () => {
+  const { sim, web } = await hot(4);
+  const names = unmarked(sim, web).toSorted();
+  const refusals = names.map((pod) => sim.refuse(({ verb, name }) => verb === 'patch' && name === pod));
+  await sim.apply(config(2));
+  await sim.advance(5);
+  refusals.at(-1)();
+  await sim.advance(3 * MINUTE);
+  expect(unmarked(sim, web).toSorted()).toEqual(names.slice(0, 3));
+});
