@@ -90,7 +90,9 @@ export class Refresher {
       return [];
     });
     let done = 0;
-    for (const { name, namespace } of pods) {
+    // Each retry starts at another pod, so that it does not always stop at the same ones.
+    const first = (job.failures * FAILURES_PER_RETRY) % Math.max(pods.length, 1);
+    for (const { name, namespace } of [...pods.slice(first), ...pods.slice(0, first)]) {
       if (job.failures > 0 && failures.length >= FAILURES_PER_RETRY) break;
       const now = this.#options.clock();
       await pause(this.#limiter.take(now) - now, signal);

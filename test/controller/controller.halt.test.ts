@@ -134,7 +134,7 @@ describe.for([
     expect(await holdsAfterwards(false)).toEqual(new Set(['halted']));
   });
 
-  test.fails('a halt that followed a pass lasts', async () => {
+  test('a halt that followed a pass lasts', async () => {
     expect(await holdsAfterwards(true)).toEqual(new Set(['halted']));
   });
 });

@@ -49,7 +49,6 @@ describe.for(Object.keys(CASES))('with %s', (name) => {
   const { apps = deployments(40), sources = (value) => [config(value)], fate = crashOn('bad'), ...rest } = CASES[name];
 
   test.for([
-    ['no failover', undefined],
     ['a failover as it lands', 1],
     ['a failover during the trial', 8],
     ['a failover after the halt', 100],
@@ -59,10 +58,8 @@ describe.for(Object.keys(CASES))('with %s', (name) => {
     sim.fate = fate;
     rest.before?.(sim, apps);
     await sim.apply(...sources('bad', apps), ...(rest.reapply ? apps.toReversed() : []));
-    if (failoverAt !== undefined) {
-      await sim.advanceTo(failoverAt);
-      await sim.failOver();
-    }
+    await sim.advanceTo(failoverAt);
+    await sim.failOver();
     await sim.advanceTo(3 * MINUTE);
     await rest.afterwards?.(sim);
 

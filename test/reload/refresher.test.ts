@@ -118,7 +118,7 @@ test('pods that all keep refusing cost three patches a retry', async () => {
   expect(sim.requests({ verb: 'patch', resource: 'pods' })).toHaveLength(8 + 3 * (attempts - 1));
 });
 
-test.fails('three pods that keep refusing do not keep a later pod from its retry', async () => {
+test('three pods that keep refusing do not keep a later pod from its retry', async () => {
   const { sim, web } = await hot(4);
   const names = unmarked(sim, web).toSorted();
   const refusals = names.map((pod) => sim.refuse(({ verb, name }) => verb === 'patch' && name === pod));

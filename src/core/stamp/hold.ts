@@ -36,6 +36,8 @@ export interface HaltedHold extends AnyHold {
   readonly source: SourceId | undefined;
   /** A stamp of the whole source. The halt lasts while the source holds this content. */
   readonly value: Stamp | undefined;
+  /** Short hashes that name the workloads whose failure caused the halt. It ends when one of them passes. */
+  readonly failed?: readonly string[] | undefined;
 }
 
 export interface CanaryHold extends AnyHold {
@@ -135,13 +137,14 @@ export const HOLDS: { readonly [R in Reason]: Row<HoldFor[R]> } = {
   halted: {
     liftedBy: 'controller',
     event: { type: 'Warning', reason: 'RolloutHalted' },
-    parse: ({ cause, source, value }) => ({
+    parse: ({ cause, source, value, failed }) => ({
       reason: 'halted',
       cause: cause === 'loop' || cause === 'broken' ? cause : undefined,
       source: sourceIn(source),
       value: typeof value === 'string' ? parseStamp(value) : undefined,
+      failed: Array.isArray(failed) ? failed.map(text) : undefined,
     }),
-    format: ({ cause, source, value }) => ({ cause, source, value: value?.text }),
+    format: ({ cause, source, value, failed }) => ({ cause, source, value: value?.text, failed }),
     advise: adviseOnHalt,
   },
   canary: {

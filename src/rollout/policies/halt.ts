@@ -16,7 +16,8 @@ export const halt = approvablePolicy((seen, record) => {
       return { obstacle: 'hold', hold: haltedBy(seen, looping, 'loop') };
   }
   const culprit = changesIn(seen, record).find(({ turn }) => turn === 'halted');
-  return culprit && { obstacle: 'hold', hold: haltedBy(seen, culprit.dependency, 'broken') };
+  if (!culprit) return undefined;
+  return { obstacle: 'hold', hold: { ...haltedBy(seen, culprit.dependency, 'broken'), failed: culprit.casualties } };
 });
 
 export function haltedBy(seen: Observation, dependency: Dependency, cause: HaltedHold['cause']): HaltedHold {

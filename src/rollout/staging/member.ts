@@ -74,14 +74,22 @@ export function stakeFrom(input: PlanInput, made: Plan, dependency: Dependency, 
   };
 }
 
-function rankOf({ kind, namespace, name, progress, strategy, health }: Workload): string {
-  const merits = [progress.healthy, isApps(kind, 'Deployment'), !strategy.outage, health.hasProbe];
+function rankOf({ kind, namespace, name, strategy, health }: Workload): string {
+  const merits = [health.sound, isApps(kind, 'Deployment'), !strategy.outage, health.hasProbe];
   return `${merits.map((merit) => (merit ? 0 : 1)).join('')} ${name} ${namespace} ${kind.kind}`;
 }
 
+/** Each look at a waiting workload surveys all the others, and few of them have changed since the last. */
+const members = new WeakMap<Stake, Member>();
+
 export function memberOf(consumer: Consumer, source: SourceId): Member {
-  const rollout = watchedRollout(consumer.record ?? NO_RECORD, consumer.workload);
-  return { ...consumer, rollout, role: roleOf(consumer, rollout, source) };
+  const { workload, stake, record } = consumer;
+  const known = members.get(stake);
+  if (known?.workload === workload && known.record === record) return known;
+  const rollout = watchedRollout(record ?? NO_RECORD, workload);
+  const member = { workload, stake, record, rollout, role: roleOf(consumer, rollout, source) };
+  members.set(stake, member);
+  return member;
 }
 
 function roleOf(consumer: Consumer, rollout: Rollout | undefined, source: SourceId): Role {

@@ -127,7 +127,7 @@ describe.for(['controller', 'admission'])('asked by %s', (at) => {
   });
 });
 
-test.fails('a workload that is only scaling up counts as healthy in the choice of the trial', () => {
+test('a workload that is only scaling up counts as healthy in the choice of the trial', () => {
   const scaling = waiting('z', { spec: { replicas: 4 }, status: pods(4, 4, 3) });
   expect(rolling([scaling, ...several('bcd', { kind: 'StatefulSet' })])).toBe('z');
 });

@@ -1,0 +1,50 @@
+/** Says which of the workloads that wait for a change are halted. */
+import type { HaltedHold } from '../../core/stamp/hold.ts';
+import { isCurrent, shortHash, type Coverage } from '../../core/stamp/stamp.ts';
+import { namesChange, type Member } from './member.ts';
+import type { Survey } from './survey.ts';
+
+export function isHalted(survey: Survey, member: Member, staged: boolean): boolean {
+  const { fleet, source, members } = survey;
+  if (members.failed.length >= fleet.haltAfter || standingHalt(survey, member)) return true;
+  if (members.passed.length > 0) return false;
+  // An edit of a key that the failed workload does not read leaves the bad key in the source.
+  const concerns = (casualty: Member): boolean => {
+    const tried = casualty.rollout?.changes[source];
+    if (tried === undefined && casualty.stake.standing !== 'rejected') return false;
+    const wasHalted = storedHalt(survey, member) !== undefined;
+    return wasHalted || namesChange(casualty, tried) || overlap(casualty.stake.keys, member.stake.keys);
+  };
+  return staged && members.failed.some(concerns);
+}
+
+/** The value for the halt's `failed`. A stored one stays while its halt stands, so that later failures cost no writes. */
+export function casualtiesOf(survey: Survey): readonly string[] {
+  const { self, members, fleet } = survey;
+  return standingHalt(survey, self)?.failed ?? members.failed.map(idOf).sort().slice(0, fleet.haltAfter);
+}
+
+/** Only a recovery ends a stored halt. Deleting a failed workload is none, and neither is the pass of an approved one. */
+function standingHalt(survey: Survey, member: Member): HaltedHold | undefined {
+  const hold = storedHalt(survey, member);
+  if (!hold || !isCurrent(hold.value, member.stake.change)) return undefined;
+  return survey.members.passed.some((each) => hold.failed?.includes(idOf(each)) ?? true) ? undefined : hold;
+}
+
+function storedHalt({ source }: Survey, { workload }: Member): HaltedHold | undefined {
+  const { hold } = workload.state;
+  return hold?.reason === 'halted' && hold.cause !== 'loop' && hold.source === source ? hold : undefined;
+}
+
+const ids = new WeakMap<Member['workload'], string>();
+
+/** It is a hash because the workload may be in another tenant's namespace. */
+function idOf({ workload }: Member): string {
+  const id = ids.get(workload) ?? shortHash(`${workload.namespace}/${workload.kind.kind}/${workload.name}`, 8);
+  ids.set(workload, id);
+  return id;
+}
+
+function overlap(a: Coverage, b: Coverage): boolean {
+  return a === 'all' || b === 'all' || a.some((key) => b.includes(key));
+}
