@@ -23,8 +23,14 @@ export class Api {
     return this.send('POST', collectionOf(resource) + query, resource);
   }
 
-  apply(resource: Json): Promise<Json> {
-    return this.send('PATCH', `${pathOf(resource)}?fieldManager=bench&force=true`, resource, 'apply-patch+yaml');
+  apply(resource: Json, expected?: RegExp): Promise<Json> {
+    return this.send(
+      'PATCH',
+      `${pathOf(resource)}?fieldManager=bench&force=true`,
+      resource,
+      'apply-patch+yaml',
+      expected,
+    );
   }
 
   replace(resource: Json): Promise<Json> {
@@ -35,13 +41,22 @@ export class Api {
     return this.send('PATCH', pathOf(resource), patch, 'merge-patch+json');
   }
 
-  /** A warning fails the call: a webhook that gives up on a write must not pass for a fast one. */
-  send(method: string, path: string, body?: Json, format = 'json'): Promise<Json> {
+  setStatus(resource: Json, status: Json): Promise<Json> {
+    return this.send('PATCH', `${pathOf(resource)}/status`, { status }, 'merge-patch+json');
+  }
+
+  delete(resource: Json): Promise<Json> {
+    return this.send('DELETE', pathOf(resource));
+  }
+
+  /** A warning fails the call unless it is `expected`: a webhook that gives up on a write must not pass for a fast one. */
+  send(method: string, path: string, body?: Json, format = 'json', expected?: RegExp): Promise<Json> {
     const headers = { authorization: `Bearer ${this.#plane.token}`, 'content-type': `application/${format}` };
     return new Promise((resolve, reject) => {
       request(this.#plane.server + path, { method, agent: this.#agent, headers }, (response) => {
         readText(response).then((answer) => {
-          const problem = (response.statusCode ?? 0) >= 300 ? answer : response.headers.warning;
+          const warning = response.headersDistinct.warning?.find((each) => !expected?.test(each));
+          const problem = (response.statusCode ?? 0) >= 300 ? answer : warning;
           if (problem) reject(new Error(`${method} ${path}: ${problem}`));
           else resolve(object(parseJson(answer)));
         }, reject);

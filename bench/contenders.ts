@@ -4,7 +4,7 @@ import type { Daemon } from '../scripts/control-plane/processes.ts';
 import type { Json } from '../src/core/json.ts';
 import type { Cluster } from './cluster.ts';
 import { deployment, source, templateOf } from './objects.ts';
-import { startRestamp } from './restamp.ts';
+import { startRestamp, uncapped } from './restamp.ts';
 
 export interface Running {
   readonly daemon: Daemon;
@@ -20,11 +20,12 @@ export interface Contender {
   start(cluster: Cluster, options: { namespaces?: readonly string[]; settle?: string }): Promise<Running>;
 }
 
-export const RESTAMP: Contender = {
-  name: 'restamp',
-  hasWebhook: true,
-  start: (cluster, { settle }) => startRestamp(cluster, settle),
-};
+/** It stages a change to a source with over three consumers, and a trial never ends unless a `StandIn` runs. */
+export const RESTAMP = restampWith(uncapped);
+
+export function restampWith(pacing: (settle?: string) => readonly string[]): Contender {
+  return { name: 'restamp', hasWebhook: true, start: (cluster, { settle }) => startRestamp(cluster, pacing(settle)) };
+}
 
 /** With its webhook on, and its rate limit lifted as Restamp's cap is. Its port is fixed. */
 export function wave(binary: string): Contender {
@@ -73,6 +74,11 @@ export async function plantSentinel({ api }: Cluster, namespace: string): Promis
   const workload = await api.apply(deployment(namespace, 'sentinel', [config]));
   await api.patch(workload, { metadata: { annotations: { 'restamp.dev/settle': '0s' } } });
   return { namespace, workload };
+}
+
+/** Nothing finishes the rollout of Restamp's sentinel, so it would hold a slot and have its pods polled. */
+export async function removeSentinel({ api }: Cluster): Promise<void> {
+  await api.send('DELETE', `/apis/apps/v1/namespaces/${RESTAMP.name}-probe/deployments/sentinel`);
 }
 
 /** Edits the sentinel's config until it rolls: the one sign of life that all contenders give. */

@@ -13,7 +13,12 @@ export interface Figure {
   readonly values: ReadonlyMap<string, number>;
   readonly baseline?: number;
   /** Bounds on Restamp's value divided by the baseline, and on the value itself. */
-  readonly target?: { readonly ratio?: number; readonly leastRatio?: number; readonly value?: number };
+  readonly target?: {
+    readonly ratio?: number;
+    readonly leastRatio?: number;
+    readonly value?: number;
+    readonly leastValue?: number;
+  };
 }
 
 export function quantile(samples: readonly number[], share: number): number {
@@ -54,6 +59,8 @@ export function formatFigures(figures: readonly Figure[], peers: readonly string
 function judge({ target = {}, unit }: Figure, value: number, ratio: number): [string, string] {
   const bounds: [string, boolean][] = [];
   if (target.value !== undefined) bounds.push([`≤ ${target.value} ${unit}`.trim(), value <= target.value]);
+  if (target.leastValue !== undefined)
+    bounds.push([`≥ ${target.leastValue} ${unit}`.trim(), value >= target.leastValue]);
   if (target.ratio !== undefined) bounds.push([`≤ ${target.ratio}×`, ratio <= target.ratio]);
   if (target.leastRatio !== undefined) bounds.push([`≥ ${target.leastRatio}×`, ratio >= target.leastRatio]);
   if (bounds.length === 0) return ['', ''];

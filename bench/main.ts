@@ -12,9 +12,10 @@ import { memory } from './rows/memory.ts';
 import { reaction } from './rows/reaction.ts';
 import { rollouts } from './rows/rollouts.ts';
 import { scale } from './rows/scale.ts';
+import { staging } from './rows/staging.ts';
 import { writes } from './rows/writes.ts';
 
-const ROWS = { writes, memory, reaction, 'fan-out': fanOut, scale, idle, rollouts };
+const ROWS = { writes, memory, reaction, 'fan-out': fanOut, scale, idle, rollouts, staging };
 
 function executable(path: string): string {
   try {

@@ -21,8 +21,13 @@ const IMAGE_FLAGS = ENTRYPOINT.slice(1, -1);
 const MORE_FLAGS = process.env.BENCH_NODE_FLAGS?.split(' ').filter(Boolean) ?? [];
 const POLL_MS = 20;
 
-/** The built program with the image's flags and environment, and no cap on rollouts, which nothing here would finish. */
-export async function startRestamp(cluster: Cluster, settle = '5s'): Promise<RunningRestamp> {
+/** The pacing flags for a row in which nothing finishes a rollout, so that a cap would never make room. */
+export function uncapped(settle = '5s'): string[] {
+  return [`--settle=${settle}`, '--max-concurrent-rollouts=0'];
+}
+
+/** The built program with the image's flags and environment. */
+export async function startRestamp(cluster: Cluster, pacing: readonly string[] = uncapped()): Promise<RunningRestamp> {
   const [webhook, probes] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
   const { daemon, log } = cluster.launch(
     process.execPath,
@@ -36,8 +41,7 @@ export async function startRestamp(cluster: Cluster, settle = '5s'): Promise<Run
       `--metrics-listen=${probes}`,
       `--tls-cert-file=${cluster.tls.certFile}`,
       `--tls-key-file=${cluster.tls.keyFile}`,
-      `--settle=${settle}`,
-      '--max-concurrent-rollouts=0',
+      ...pacing,
     ],
     IMAGE_ENV,
   );

@@ -4,9 +4,10 @@ import type { Json } from '../../src/core/json.ts';
 import { inParallel, range } from '../api.ts';
 import { BASELINE, installEmptyWebhook } from '../baselines/start.ts';
 import { Cluster } from '../cluster.ts';
-import { dismiss, install, RESTAMP, type Contender } from '../contenders.ts';
+import { dismiss, install, RESTAMP, restampWith, type Contender } from '../contenders.ts';
 import { quantile, type Figure, type Setup } from '../figures.ts';
 import { deployment, source, templatePatch } from '../objects.ts';
+import { uncapped } from '../restamp.ts';
 import { createAll, RolloutLog } from '../rollout-log.ts';
 
 /** A fourth change in a row would back off. */
@@ -15,6 +16,8 @@ const CLIENTS = 16;
 const PAUSE_MS = 1500;
 /** Reloader sends five requests a second, so the peers get a smaller namespace, and Restamp gets that too. */
 const FEW = 50;
+/** These workloads never get pods, so a trial would never pass. */
+const UNSTAGED = restampWith((settle) => [...uncapped(settle), '--halt-after=0']);
 
 interface Field {
   readonly namespace: string;
@@ -26,11 +29,11 @@ interface Field {
 export function fanOut({ peers, sized }: Setup): Promise<Figure[]> {
   return Cluster.use(async (cluster) => {
     const few = new Map<string, number>();
-    for (const contender of peers.length > 0 ? [RESTAMP, ...peers] : [])
+    for (const contender of peers.length > 0 ? [UNSTAGED, ...peers] : [])
       few.set(contender.name, await once(cluster, contender));
 
     await installEmptyWebhook(cluster);
-    const { daemon } = await install(cluster, RESTAMP, [], '0s');
+    const { daemon } = await install(cluster, UNSTAGED, [], '0s');
     const bare = await plant(cluster, BASELINE, BASELINE, sized(1000));
     const field = await plant(cluster, RESTAMP.name, RESTAMP.name, sized(1000));
     const [script, restamp]: [number[], number[]] = [[], []];
@@ -46,13 +49,13 @@ export function fanOut({ peers, sized }: Setup): Promise<Figure[]> {
     const values = new Map([[RESTAMP.name, quantile(restamp, 0.5)]]);
     return [
       {
-        name: 'One Secret, 1,000 workloads',
+        name: 'One Secret, 1,000 workloads, with staging off',
         unit: 'ms',
         values,
         baseline: quantile(script, 0.5),
         target: { ratio: 1.5 },
       },
-      ...(few.size > 0 ? [{ name: `One Secret, ${FEW} workloads`, unit: 'ms', values: few }] : []),
+      ...(few.size > 0 ? [{ name: `One Secret, ${FEW} workloads, with staging off`, unit: 'ms', values: few }] : []),
     ];
   });
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { at, parseJson, text } from '../../src/core/json.ts';
 import { inParallel, range } from '../api.ts';
 import { Cluster } from '../cluster.ts';
-import { RESTAMP } from '../contenders.ts';
+import { removeSentinel, RESTAMP } from '../contenders.ts';
 import { ofRestamp, type Figure, type Setup } from '../figures.ts';
 import { createStamped } from '../footprint.ts';
 import { deployment, nthSource } from '../objects.ts';
@@ -23,8 +23,7 @@ export function idle({ sized }: Setup): Promise<Figure[]> {
       cluster,
       sources.map((source, index) => deployment(namespace, `app-${index}`, [source])),
     );
-    // Nothing here finishes the sentinel's rollout, and the pods of an unfinished one are polled.
-    await cluster.api.send('DELETE', '/apis/apps/v1/namespaces/restamp-probe/deployments/sentinel');
+    await removeSentinel(cluster);
     const restamp = await startRestamp(cluster);
     await restamp.caughtUp();
     await sleep(2000);
