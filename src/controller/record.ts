@@ -1,3 +1,4 @@
+import type { SourceId } from '../core/source/id.ts';
 import type { Told } from '../journal/news.ts';
 import type { ReloadRecord } from '../reload/job.ts';
 import { NO_RECORD, type RolloutRecord } from '../rollout/record.ts';
@@ -17,8 +18,8 @@ export interface WorkloadRecord {
   rollout: RolloutRecord;
   /** When to list its pods, while a rollout of it could still fail. */
   inspectAt: number | undefined;
-  /** Its `standingInChanges` when the workloads that wait for its sources last heard of it. */
-  standing: string;
+  /** Its `standingInChanges` and its sources, when the workloads that wait for those last heard of it. */
+  standing: { readonly text: string; readonly sources: readonly SourceId[] } | undefined;
   /** What has been announced. Undefined until the first look is over. */
   told: Told | undefined;
   /** The `rolloutId` of the latest restart that was handed to the journal. */
@@ -37,7 +38,7 @@ export function newRecord(stored: Stored, onSourceChange: () => void): WorkloadR
     reader: newReader(onSourceChange),
     rollout: NO_RECORD,
     inspectAt: undefined,
-    standing: '',
+    standing: undefined,
     told: undefined,
     journaled: undefined,
     writeTurn: undefined,

@@ -4,20 +4,27 @@ import type { Parts } from './parts.ts';
 import type { WorkloadRecord } from './record.ts';
 
 /**
- * After a workload has started, passed, failed or gone, this queues one workload that waits for each of its sources.
- * The look at that one works out everyone's turn, and wakes those for whom it has changed.
+ * After a workload has started, passed, failed or gone, this queues one workload for each change that waits on its present
+ * or former sources. The look at that one works out everyone's turn, and wakes those for whom it has changed.
  */
 export function wakeWaiters(parts: Parts, record: WorkloadRecord, event?: 'gone'): void {
   const { key, workload } = record.stored;
+  const before = record.standing;
   const standing = event ? '' : standingInChanges(record.rollout, workload);
-  if (standing === record.standing) return;
-  record.standing = standing;
+  // A setting, such as the mode, can take a workload out of a change.
+  const text = standing && `${standing} ${record.reader.sources.join()}`;
+  if (text === (before?.text ?? '')) return;
   const tracked = record.reader.sources.map((source) => source.slice(source.indexOf('/') + 1)).filter(isSourceId);
-  for (const source of new Set([...tracked, ...workload.uses.map((use) => use.source)])) {
+  const sources = [...new Set([...tracked, ...workload.uses.map((use) => use.source)])];
+  record.standing = text ? { text, sources } : undefined;
+  for (const source of new Set([...sources, ...(before?.sources ?? [])])) {
+    // The copies of a replicated source may hold different contents.
+    const woken = new Set<string>();
     for (const other of parts.index.consumersOf(parts.fleet.scopeOf(workload.namespace, source), source)) {
-      if (other.key === key || !parts.records.get(other.key)?.rollout.turns?.has(source)) continue;
+      const content = parts.records.get(other.key)?.rollout.turns?.get(source)?.content;
+      if (other.key === key || content === undefined || woken.has(content)) continue;
+      woken.add(content);
       parts.requeue(other.key);
-      break;
     }
   }
 }

@@ -16,7 +16,7 @@ export interface RolloutRecord {
   /** The `rolloutId` of the latest rollout that began at admission and that `streak` counts. */
   readonly counted?: string | undefined;
   /** Its turn in each change that it waits for, as of the last look. */
-  readonly turns?: ReadonlyMap<SourceId, { readonly content: string; readonly turn: Turn }> | undefined;
+  readonly turns?: ReadonlyMap<SourceId, NotedTurn> | undefined;
   /** Whether it could not roll at the last look even if it were its turn, so that another workload must be chosen. */
   readonly stopped?: boolean | undefined;
   /** Whether the write that starts its rollout is on its way. */
@@ -92,4 +92,13 @@ export interface Attempt {
   readonly notBefore: number;
   /** Why the write was refused, if it was. */
   readonly refusal?: string | undefined;
+}
+
+export interface NotedTurn {
+  readonly content: string;
+  readonly turn: Turn;
+  /** The change's `weight`. */
+  readonly weight: number;
+  /** When the workload was first seen to wait for this content. */
+  readonly since: number;
 }

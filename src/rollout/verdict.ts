@@ -9,6 +9,7 @@ import type { NewPods } from './observation.ts';
 import type { ControllerObservation } from './policy.ts';
 import { isUnderWay, progressOf, withProgress } from './progress.ts';
 import type { RolloutProgress, RolloutRecord } from './record.ts';
+import { isRunning } from './staging/member.ts';
 
 /** A rollout whose pods stopped moving within this share of the deadline has been stalled from its start. */
 const EARLY_STALL = 0.1;
@@ -61,9 +62,10 @@ function judge(seen: ControllerObservation, before: RolloutProgress): RolloutPro
   const { input, controller, now } = seen;
   const { workload } = input;
   const baked = isBaked(input, before.rollout);
-  if (before.completed && (!baked || workload.progress.desired === 0)) return concluded(before, 'finished');
-  if (workload.strategy.manual) {
-    const failure = baked ? before.rollout.failure : undefined;
+  // Scaling down or pausing is no recovery. The workload bakes again once it runs.
+  const failure = baked ? before.rollout.failure : undefined;
+  if (before.completed && (!baked || (!isRunning(workload) && !failure))) return concluded(before, 'finished');
+  if (workload.strategy.manual || (failure && !isRunning(workload))) {
     return { ...before, rollout: { ...before.rollout, failure, inconclusive: false, bake: undefined } };
   }
 

@@ -112,6 +112,15 @@ describe('a halt', () => {
     expect(counts(sim, apps.slice(1))).toEqual([0, 0, 0, 0]);
   });
 
+  test('gives way to a new stage in the very apply that brings the fix', async () => {
+    const sim = await halted();
+    const warnings = await sim.apply(config('fixed'), ...apps);
+    expect(counts(sim, apps)).toEqual([2, 0, 0, 0, 0]);
+    expect(warnings.filter((text) => /config-(staged|held)/.test(text))).toEqual(
+      apps.slice(1).map(() => expect.stringContaining('[config-staged]')),
+    );
+  });
+
   test('restarts none of the others when the source is reverted', async () => {
     const sim = await halted();
     await sim.apply(config(1));

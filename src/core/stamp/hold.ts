@@ -169,7 +169,7 @@ export const HOLDS: { readonly [R in Reason]: Row<HoldFor[R]> } = {
     format: ({ source, cause, trial }) => ({ source, cause, trial }),
     advise: ({ cause, trial = 'one workload' }) => ({
       why: cause === 'order' ? 'workloads with a lower order go first' : `${plain(trial, 80)} tries it first`,
-      fix: 'it follows by itself once they have stayed healthy',
+      fix: 'this one follows by itself once that has gone well',
       remedy: { type: 'approve', action: 'Wait for its turn, or let it skip the wait' },
     }),
   },

@@ -1,4 +1,4 @@
-import { approvalIn } from '../approval.ts';
+import { approvalIn, waitingContent } from '../approval.ts';
 import { HOLDS, type Hold } from '../../core/stamp/hold.ts';
 import { changesPinning, isController, type Policy } from '../policy.ts';
 import type { Observation } from '../observation.ts';
@@ -7,11 +7,20 @@ import type { Observation } from '../observation.ts';
 export const hold: Policy = (seen) => {
   if (changesPinning(seen)) return undefined;
   const standing = standingHold(seen);
-  // The controller evaluates its own holds again, in the policies that follow. An approval names the hold that it lifts.
-  const lifted = isController(seen) || (standing?.change !== undefined && approvalIn(seen) !== undefined);
-  if (lifted && !seen.input.settings.hold) return undefined;
-  return standing && { obstacle: 'hold', hold: standing };
+  if (!standing || (!seen.input.settings.hold && isOpenToReview(seen, standing))) return undefined;
+  return { obstacle: 'hold', hold: standing };
 };
+
+/**
+ * Whether the policies that follow decide afresh. The controller always lets them. Admission does so after an approval,
+ * and for a halt once other content waits, since that may be the fix.
+ */
+function isOpenToReview(seen: Observation, { reason, change }: Hold): boolean {
+  if (isController(seen)) return true;
+  if (change === undefined) return false;
+  const outdated = reason === 'halted' && seen.fleet !== undefined && change !== waitingContent(seen);
+  return outdated || approvalIn(seen) !== undefined;
+}
 
 /** The hold of the setting, or else the one that the controller stored, which stays until it is evaluated again. */
 export function standingHold({ input: { settings }, plan }: Observation): Hold | undefined {

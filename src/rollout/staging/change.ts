@@ -1,20 +1,28 @@
 /** A change is one new content of one source. This says how far it has come, and whose turn it is. */
 import type { Dependency } from '../../core/plan/dependencies.ts';
+import type { SourceId } from '../../core/source/id.ts';
 import { contentId, HALT_ON_SOURCE } from '../../core/source/reading.ts';
 import { isApproved } from '../../core/stamp/approval.ts';
+import type { Coverage } from '../../core/stamp/stamp.ts';
 import type { Workload } from '../../core/workload/workload.ts';
 import { drifted, storedIn, type Observation } from '../observation.ts';
 import type { RolloutRecord, Turn } from '../record.ts';
-import { casualtiesOf, isHalted } from './halts.ts';
+import { withCopies } from './copies.ts';
+import { casualtiesOf, failuresFor, isHalted } from './halts.ts';
 import { holdsSlot, turnsInStage } from './line.ts';
 import { isRunning, memberOf, stakeFrom, type Member } from './member.ts';
-import { byRole, type Survey } from './survey.ts';
+import { byRole, weightOf, type Survey } from './survey.ts';
 
 export interface Change {
   readonly dependency: Dependency;
   /** The same for all copies of a replicated source that hold this content. */
   readonly content: string;
+  readonly source: SourceId;
   readonly staged: boolean;
+  /** See `outranks`. */
+  readonly weight: number;
+  /** When time alone may change the turns. */
+  readonly until: number | undefined;
   /** The turn of the workload that is being decided. */
   readonly turn: Turn;
   /** The turns of all that wait for the change. */
@@ -52,37 +60,56 @@ function surveyChange(seen: Observation, record: RolloutRecord, dependency: Depe
   const stake = stakeFrom(seen.input, seen.plan, dependency, workload);
   if (!fleet?.haltAfter || !stake) return undefined;
   const self = memberOf({ workload, stake, record }, source);
-  const all = [self, ...fleet.others(dependency).map((consumer) => memberOf(consumer, source))];
-  const survey = { seen, fleet, source, content: contentId(dependency.reading), self, members: byRole(all) };
+  const sought = { source, content: contentId(dependency.reading), self };
+  const others = fleet.others(dependency).map((consumer) => memberOf(consumer, source));
+  const { all, until } = withCopies(sought, [self, ...others], seen.now);
+  const survey = { ...sought, seen, fleet, weight: weightOf(all), members: byRole(all) };
 
   const staged = isStaged(survey, all);
-  const { waiting, open, failed } = survey.members;
+  const { waiting, open } = survey.members;
   const halted = new Set(waiting.filter((member) => isHalted(survey, member, staged)));
   const going = staged ? turnsInStage(survey, halted) : undefined;
   const turns = new Map(waiting.map((each) => [each, halted.has(each) ? 'halted' : (going?.(each) ?? 'go')] as const));
   return {
     dependency,
     content: survey.content,
+    source,
     staged,
+    weight: survey.weight,
+    until,
     turn: turns.get(self) ?? 'go',
     turns,
     trial: (open[0] ?? waiting.find((member) => turns.get(member) === 'trial'))?.workload,
-    failed: failed.length,
+    failed: failuresFor(survey, self).length,
     underWay: open.filter(holdsSlot).length,
     casualties: halted.has(self) ? casualtiesOf(survey) : undefined,
   };
 }
 
-/** A change stays staged once a workload has taken it as such. A replica that has yet to list the workloads assumes so. */
+/**
+ * A change stays staged once the controller has held a workload for it, or one has taken it as such. A replica that has
+ * yet to list the workloads assumes so.
+ */
 function isStaged({ fleet, source, members }: Survey, all: readonly Member[]): boolean {
   const running = members.waiting.filter(({ workload }) => isRunning(workload));
+  const wasHeld = ({ workload: { state } }: Member): boolean =>
+    state.hold?.reason === 'staged' && state.hold.source === source && state.hold.since !== undefined;
+  // A workload that got this content with a template change of its own still counts among those that roll for it.
+  const hasRolled = ({ workload, stake }: Member): boolean =>
+    isRunning(workload) && running.some((each) => includes(stake.keys, each.stake.keys));
   return (
     !fleet.complete ||
     running.length > fleet.haltAfter ||
+    running.length + members.bystander.filter(hasRolled).length > fleet.haltAfter ||
+    running.some(wasHeld) ||
     running.some(({ stake }) => stake.settings.order !== undefined) ||
     members.passed.length > 0 ||
     all.some(
       ({ role, rollout, stake }) => (role !== 'waiting' && rollout?.changes[source]) || stake.standing === 'rejected',
     )
   );
+}
+
+function includes(wide: Coverage, narrow: Coverage): boolean {
+  return wide === 'all' || (narrow !== 'all' && narrow.every((key) => wide.includes(key)));
 }

@@ -1,21 +1,25 @@
 /** Says which of the workloads that wait for a change are halted. */
 import type { HaltedHold } from '../../core/stamp/hold.ts';
 import { isCurrent, shortHash, type Coverage } from '../../core/stamp/stamp.ts';
-import { namesChange, type Member } from './member.ts';
+import { hasTried, namesChange, type Member } from './member.ts';
 import type { Survey } from './survey.ts';
 
 export function isHalted(survey: Survey, member: Member, staged: boolean): boolean {
   const { fleet, source, members } = survey;
-  if (members.failed.length >= fleet.haltAfter || standingHalt(survey, member)) return true;
-  if (members.passed.length > 0) return false;
-  // An edit of a key that the failed workload does not read leaves the bad key in the source.
-  const concerns = (casualty: Member): boolean => {
-    const tried = casualty.rollout?.changes[source];
-    if (tried === undefined && casualty.stake.standing !== 'rejected') return false;
-    const wasHalted = storedHalt(survey, member) !== undefined;
-    return wasHalted || namesChange(casualty, tried) || overlap(casualty.stake.keys, member.stake.keys);
-  };
-  return staged && members.failed.some(concerns);
+  if (standingHalt(survey, member)) return true;
+  const concerning = failuresFor(survey, member);
+  if (concerning.length >= fleet.haltAfter) return true;
+  return staged && members.passed.length === 0 && concerning.some((casualty) => hasTried(casualty, source));
+}
+
+/** The failures that bear on a waiting member. An edit of a key that the failed workload does not read mends nothing. */
+export function failuresFor(survey: Survey, member: Member): readonly Member[] {
+  if (storedHalt(survey, member)) return survey.members.failed;
+  return survey.members.failed.filter(
+    (casualty) =>
+      namesChange(casualty, casualty.rollout?.changes[survey.source]) ||
+      overlap(casualty.stake.keys, member.stake.keys),
+  );
 }
 
 /** The value for the halt's `failed`. A stored one stays while its halt stands, so that later failures cost no writes. */

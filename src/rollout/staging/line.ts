@@ -3,8 +3,9 @@ import { windowAt } from '../../core/settings/window.ts';
 import { guardOf } from '../../core/stamp/canary-hold.ts';
 import { isUnderWay } from '../progress.ts';
 import type { Turn } from '../record.ts';
-import { canShowPods, givesEvidence, isExposed, type Member } from './member.ts';
-import type { Survey } from './survey.ts';
+import { hasCopy } from './copies.ts';
+import { canShowPods, givesEvidence, hasTried, isExposed, type Member } from './member.ts';
+import { outranks, type Survey } from './survey.ts';
 
 export function turnsInStage(survey: Survey, halted: ReadonlySet<Member>): (member: Member) => Turn {
   const { source, members } = survey;
@@ -12,14 +13,14 @@ export function turnsInStage(survey: Survey, halted: ReadonlySet<Member>): (memb
     ...members.waiting.filter((member) => givesEvidence(member, source)),
     ...members.open,
     ...members.inconclusive,
-    ...members.failed.filter(({ rollout, stake }) => rollout?.changes[source] ?? stake.standing === 'rejected'),
+    ...members.failed.filter((member) => hasTried(member, source)),
   ];
   const lowest = unpassed.reduce((least, member) => Math.min(least, orderOf(member)), Infinity);
   const free = members.waiting
     .filter((member) => orderOf(member) <= lowest && !halted.has(member) && isFree(survey, member))
     .sort((a, b) => orderOf(a) - orderOf(b) || (a.stake.rank < b.stake.rank ? -1 : 1));
   const tried = members.passed.length > 0;
-  const chosen = new Set(tried ? nextInLine(survey, free) : [chooseTrial(survey, free)]);
+  const chosen = new Set(tried ? nextInLine(survey, free) : chooseTrials(survey, free));
   return (member) => {
     if (orderOf(member) > lowest) return 'order';
     if (chosen.has(member)) return tried ? 'released' : 'trial';
@@ -32,12 +33,8 @@ function orderOf({ stake }: Member): number {
 }
 
 /** Admission cannot see another workload's missing config, so it may start no trial. The controller then chooses again. */
-function isFree({ seen: { now }, source, content, self }: Survey, member: Member): boolean {
-  const { workload, record } = member;
-  if (!mayRollAt(member, now)) return false;
-  // The copy of a replicated source in another namespace may not hold this content yet.
-  const hasCopy = workload.namespace === self.workload.namespace || record?.turns?.get(source)?.content === content;
-  return hasCopy || isExposed(member, source);
+function isFree(survey: Survey, member: Member): boolean {
+  return mayRollAt(member, survey.seen.now) && (hasCopy(survey, member) || isExposed(member, survey.source));
 }
 
 function mayRollAt({ workload, stake, record }: Member, now: number): boolean {
@@ -46,22 +43,38 @@ function mayRollAt({ workload, stake, record }: Member, now: number): boolean {
   return !record?.stopped && now >= (record?.refusedRestart?.notBefore ?? 0);
 }
 
-function chooseTrial(survey: Survey, free: readonly Member[]): Member | undefined {
+/** Workloads that earlier content has broken have nothing to lose, so they all get what may be their fix at once. */
+function chooseTrials(survey: Survey, free: readonly Member[]): Member[] {
   const { seen, fleet, source, self, members } = survey;
-  const { waiting, open, inconclusive } = members;
-  if (!fleet.complete || open.length > 0 || inconclusive.length >= fleet.haltAfter) return undefined;
   // Only the controller knows which copies of a replicated source have arrived.
-  if (!seen.controller && waiting.some(({ workload }) => workload.namespace !== self.workload.namespace))
-    return undefined;
-  const starting = waiting.find(({ record }) => record?.starting);
-  if (starting) return starting;
+  const spansNamespaces = members.waiting.some(({ workload }) => workload.namespace !== self.workload.namespace);
+  if (!fleet.complete || (!seen.controller && spansNamespaces)) return [];
+  const able = free.filter((member) => !hasTurnAbove(survey, member, 'untried'));
+  const [first] = able.filter((member) => givesEvidence(member, source));
+  const level = able.filter((member) => first && orderOf(member) === orderOf(first) && givesEvidence(member, source));
+  const broken = level.filter((member) => isExposed(member, source) && member.rollout?.failure);
+  if (broken.length > 0) return broken;
+  if (members.open.length > 0 || members.inconclusive.length >= fleet.haltAfter) return [];
+  const trial = chooseTrial(survey, level) ?? chooseWithoutEvidence(survey, able);
+  return trial ? [trial] : [];
+}
 
-  const telling = free.filter((member) => givesEvidence(member, source));
-  const [first] = telling;
-  const level = telling.filter((member) => first && orderOf(member) === orderOf(first));
-  const exposed = level.filter((member) => isExposed(member, source));
-  const broken = exposed.find(({ rollout }) => !rollout || rollout.failure);
-  return broken ?? exposed[0] ?? first ?? chooseWithoutEvidence(survey, free);
+/** Whether the member has this turn in a change that outranks the survey's. */
+function hasTurnAbove(survey: Survey, { record }: Member, wanted: Turn): boolean {
+  for (const [source, { turn, weight }] of record?.turns ?? [])
+    if (turn === wanted && source !== survey.source && outranks({ source, weight }, survey)) return true;
+  return false;
+}
+
+function chooseTrial(survey: Survey, candidates: readonly Member[]): Member | undefined {
+  const exposed = candidates.filter((member) => isExposed(member, survey.source));
+  return (
+    survey.members.waiting.find(({ record }) => record?.starting) ??
+    exposed.find(({ rollout }) => !rollout) ??
+    exposed[0] ??
+    candidates.find((member) => hasTurnAbove(survey, member, 'trial')) ??
+    candidates[0]
+  );
 }
 
 /**

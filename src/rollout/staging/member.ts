@@ -20,7 +20,7 @@ export interface Stake {
   /** The stamps of the whole source in its namespace. They name the change in its state. */
   readonly change: readonly Stamp[];
   readonly settings: Pick<Settings, 'mode' | 'hold' | 'order' | 'window'>;
-  /** Sorts the workloads with least to lose first, and then by name. */
+  /** Sorts the workloads with least to lose first, then those that try every key, and then by name. */
   readonly rank: string;
 }
 
@@ -70,12 +70,12 @@ export function stakeFrom(input: PlanInput, made: Plan, dependency: Dependency, 
     keys: rolls,
     change: wholeStamps(input, dependency),
     settings: { mode, hold, order, window },
-    rank: rankOf(stored),
+    rank: rankOf(stored, rolls),
   };
 }
 
-function rankOf({ kind, namespace, name, strategy, health }: Workload): string {
-  const merits = [health.sound, isApps(kind, 'Deployment'), !strategy.outage, health.hasProbe];
+function rankOf({ kind, namespace, name, strategy, health }: Workload, keys: Coverage): string {
+  const merits = [health.sound, isApps(kind, 'Deployment'), !strategy.outage, health.hasProbe, keys === 'all'];
   return `${merits.map((merit) => (merit ? 0 : 1)).join('')} ${name} ${namespace} ${kind.kind}`;
 }
 
@@ -132,4 +132,9 @@ export function givesEvidence({ workload, rollout }: Member, source: SourceId): 
 /** Whether earlier content of this source has broken a waiting member, or may yet. Trying it again costs least. */
 export function isExposed({ workload, rollout }: Member, source: SourceId): boolean {
   return source in workload.state.rejected || (rollout?.suspects.includes(source) ?? false);
+}
+
+/** Whether a member that failed did so on a staged change, as far as its state still shows. */
+export function hasTried({ rollout, stake }: Member, source: SourceId): boolean {
+  return rollout?.changes[source] !== undefined || stake.standing === 'rejected';
 }

@@ -8,6 +8,7 @@ export interface Survey {
   readonly fleet: Fleet;
   readonly source: SourceId;
   readonly content: string;
+  readonly weight: number;
   readonly self: Member;
   readonly members: Readonly<Record<Role, readonly Member[]>>;
 }
@@ -24,4 +25,21 @@ export function byRole(all: readonly Member[]): Record<Role, Member[]> {
   };
   for (const member of all) members[member.role].push(member);
   return members;
+}
+
+/**
+ * A trial takes all of its workload's changes, so it waits for the trial of any that outranks its own. That is one which
+ * is being tried already, or else one with more consumers. The ranking is total, so no two changes wait for each other.
+ */
+export function outranks(a: Ranked, b: Ranked): boolean {
+  return a.weight === b.weight ? a.source < b.source : a.weight > b.weight;
+}
+
+interface Ranked {
+  readonly source: SourceId;
+  readonly weight: number;
+}
+
+export function weightOf(all: readonly Member[]): number {
+  return all.some(({ role }) => role === 'open') ? Infinity : all.length;
 }

@@ -3,10 +3,11 @@ import type { Workload } from '../../core/workload/workload.ts';
 import type { Observation } from '../observation.ts';
 import type { RolloutRecord } from '../record.ts';
 import { changesIn } from './change.ts';
+import { canShowPods } from './member.ts';
 
 /**
  * The record with the workload's turns, and the workloads that must be looked at again. Those include the workload
- * itself if `stopped` has changed, because the survey used the old value.
+ * itself if `stopped` or its turn in another change is new, because the survey used the old value.
  */
 export function noteTurns(
   seen: Observation,
@@ -22,11 +23,18 @@ export function noteTurns(
       return member.workload !== workload && noted?.content === content && noted.turn !== turn ? [member.workload] : [];
     }),
   );
-  const turns = new Map(changes.map(({ dependency, content, turn }) => [dependency.source, { content, turn }]));
-  const isUntried = (noted: RolloutRecord['turns']): boolean =>
-    [...(noted?.values() ?? [])].some(({ turn }) => turn === 'untried');
-  const again =
-    changes.length > 0 && (stopped !== (record.stopped ?? false) || (isUntried(record.turns) && !isUntried(turns)));
+  const turns = new Map(
+    changes.map(({ source, content, turn, weight }) => {
+      const noted = record.turns?.get(source);
+      return [source, { content, turn, weight, since: noted?.content === content ? noted.since : seen.now }];
+    }),
+  );
+  const othersMoved = changes.some(({ source }) =>
+    [...(record.turns?.keys() ?? []), ...turns.keys()].some(
+      (other) => other !== source && record.turns?.get(other)?.turn !== turns.get(other)?.turn,
+    ),
+  );
+  const again = othersMoved || (changes.length > 0 && stopped !== (record.stopped ?? false));
   return {
     record: { ...record, turns: turns.size > 0 ? turns : undefined, stopped: changes.length > 0 && stopped },
     wake: again ? [workload, ...outdated] : outdated,
@@ -38,5 +46,7 @@ export function standingInChanges({ progress, turns, starting }: RolloutRecord, 
   if (!progress && !turns) return '';
   const { rollout, outcome, completed, endedAt } = progress ?? {};
   const watched = [rollout?.stamps, rollout?.failure, rollout?.inconclusive, outcome, completed, endedAt !== undefined];
-  return JSON.stringify([watched, [...(turns?.keys() ?? [])], starting, workload.progress.desired > 0]);
+  // With one change, its turn is the result of the others' standing. With more, it bears on the rest of them.
+  const waits = [...(turns ?? [])].map(([source, { turn }]) => [source, turns?.size === 1 || turn]);
+  return JSON.stringify([watched, waits, starting, canShowPods(workload)]);
 }

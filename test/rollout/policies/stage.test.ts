@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { next } from '../../../src/rollout/next.ts';
 import { stage } from '../../../src/rollout/policies/stage.ts';
-import { APP, APP_STAMP, withState } from '../../support/builders.ts';
+import { APP, APP_STAMP, NOW, withState } from '../../support/builders.ts';
 import { annotated, ask, inconclusive, passed, several, trying, waiting } from '../../support/consumers.ts';
 
 const [a, b, c, d] = several('abcd');
@@ -11,6 +11,7 @@ test.for(['controller', 'admission'])('%s lets the trial go, and names it in the
   expect(stage(...ask(b, [a, c, d], { at }))).toEqual({
     obstacle: 'hold',
     hold: { reason: 'staged', source: APP, cause: 'trial', trial: 'deployment/a', change: expect.any(String) },
+    until: NOW + 300_000,
   });
 });
 

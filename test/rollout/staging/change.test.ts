@@ -172,7 +172,8 @@ describe('two changes', () => {
     expect(rolling(several('abcd', { uses: BOTH }), { sources })).toBe('a');
   });
 
-  test('do not wait for each other when the trial of one is not the trial of the other', () => {
-    expect(rolling([waiting('a'), ...several('wxyz', { uses: BOTH })], { sources })).toBe('aw');
+  test('are tried in turn, the wider first, if the trial of the other would take both', () => {
+    expect(rolling([waiting('a'), ...several('wxyz', { uses: BOTH })], { sources })).toBe('a');
+    expect(rolling([passed('a'), ...several('wxyz', { uses: BOTH })], { sources })).toBe('w');
   });
 });
