@@ -1,5 +1,13 @@
 import { expect, test } from 'vitest';
-import { blockedDeploys, causelessRollouts, leaks, rolloutsIn } from './support/checks.ts';
+import {
+  blockedDeploys,
+  causelessRollouts,
+  leaks,
+  rolloutsIn,
+  rolloutsWhileClosed,
+  spreadChanges,
+  startsOutside,
+} from './support/checks.ts';
 import { growthIn, sampleOf } from './support/growth.ts';
 
 function causeless(...templates: [image: string, stamp?: string][]) {
@@ -18,6 +26,37 @@ test('a new image and later content are causes of a rollout', () => {
 test.each(['s0', 'unknown', undefined])('a rollout from the stamp s1 to %s lacks a cause', (stamp) => {
   expect(causeless(['v1', 's1'], ['v1', stamp])).toEqual([1]);
   expect(causeless(['v1', 's1'], ['v2', stamp])).toEqual([1]);
+});
+
+function version(name: string, stamp: string, { generation = 1, window, image = 'v1' } = {}) {
+  const template = { metadata: { annotations: { 'secret.restamp.dev/a': stamp } }, spec: { image } };
+  return { metadata: { name, uid: name, generation, window }, spec: { template } };
+}
+
+test('bad content has spread once a second workload has carried it, however briefly', () => {
+  const bad = { 'secret/a': ['bad', 'worse'] };
+  const contained = [version('a', 'bad'), version('a', 'bad'), version('b', 'worse')];
+  const fixed = [version('a', 'good'), version('b', 'good')];
+  expect(spreadChanges([...contained, ...fixed], bad)).toEqual([]);
+  expect(spreadChanges([...contained, version('b', 'bad'), ...fixed], bad)).toEqual([
+    { source: 'secret/a', stamp: 'bad', reached: ['a', 'b'] },
+  ]);
+});
+
+test.each([
+  ['new config under a closed window', 's1', { window: 'closed' }, 1],
+  ['new config with the write that opens the window', 's1', { window: 'open' }, 0],
+  ['new config with the write that lifts the window', 's1', {}, 0],
+  ['a new image alone', 's0', { window: 'closed', image: 'v2' }, 0],
+])('only config that rolls while its window is closed is reported: %s', (_, stamp, fields, count) => {
+  const versions = [version('a', 's0', { window: 'closed' }), version('a', stamp, { generation: 2, ...fields })];
+  expect(rolloutsWhileClosed(rolloutsIn(versions), 'closed')).toHaveLength(count);
+});
+
+test('a rollout may start a little after its window closes, but not before it opens', () => {
+  const at = (second: string) => `2030-01-01T10:07:${second}.000Z`;
+  const starts = ['00', '19', '34', '35', '59'].map((second) => Date.parse(at(second)));
+  expect(startsOutside(starts, { openMs: 20_000, lateMs: 15_000 })).toEqual([at('35'), at('59')]);
 });
 
 test('only the matching outage excuses a failed or unanswered deploy', () => {

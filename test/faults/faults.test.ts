@@ -3,10 +3,20 @@ import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
 import { admin, cluster } from '../cluster/support/api.ts';
 import { restampCommand } from '../cluster/support/clients.ts';
 import { codesOf } from '../cluster/support/readings.ts';
-import { blockedDeploys, causelessRollouts, leaks, rolloutsIn } from './support/checks.ts';
+import {
+  blockedDeploys,
+  causelessRollouts,
+  leaks,
+  rolloutsIn,
+  rolloutsWhileClosed,
+  spreadChanges,
+  startsOutside,
+} from './support/checks.ts';
 import { growthIn } from './support/growth.ts';
 import { Run } from './support/run.ts';
+import { isBad, SHARED_SOURCES } from './support/staging.ts';
 import { PLANTED } from './support/traffic.ts';
+import { CLOSED, MINUTELY } from './support/windows.ts';
 
 const { seed, soakMs } = inject('run');
 const LOG_FILE = '.cache/faults.log';
@@ -27,6 +37,8 @@ async function report(ns, args: string[]) {
 
 describe(`after faults with the seed ${seed}`, () => {
   const run = new Run(seed);
+  let replay;
+  const stampsOfContents = () => (replay ??= run.replayStamps());
 
   beforeAll(() => {
     console.log(`RESTAMP_TEST_SEED=${seed}; the replicas' logs go to ${LOG_FILE}`);
@@ -82,11 +94,28 @@ describe(`after faults with the seed ${seed}`, () => {
     expect(growth.filter(({ grew }) => grew)).toEqual([]);
   });
 
+  test('no config rollout starts outside its window', () => {
+    const versions = run.history.versions();
+    expect(versions.filter(({ metadata }) => metadata.window === CLOSED).length).toBeGreaterThan(run.faults);
+    expect(rolloutsWhileClosed(rolloutsIn(versions), CLOSED)).toEqual([]);
+    console.log(`${run.minutelyStarts.length} rollouts waited for the clock to open their window`);
+    expect(startsOutside(run.minutelyStarts, MINUTELY)).toEqual([]);
+  });
+
+  test('no bad change to a shared source reaches more than one workload', async () => {
+    const stamps = await stampsOfContents();
+    const bad = SHARED_SOURCES.map((source) => [source, stamps[source].filter((_, content) => isBad(content))]);
+    const count = bad.flatMap(([, each]) => each).length;
+    console.log(`${count} bad changes to shared sources`);
+    expect(count).toBeGreaterThanOrEqual(run.faults);
+    expect(spreadChanges(run.history.versions(), Object.fromEntries(bad))).toEqual([]);
+  });
+
   test('no rollout lacks a cause', async () => {
     const rollouts = rolloutsIn(run.history.versions());
     const edits = [...run.traffic.edits.values()].reduce((sum, count) => sum + count);
     console.log(`${run.faults} faults, ${edits} config changes, ${rollouts.length} rollouts`);
     expect(rollouts.length).toBeGreaterThan(2 * run.faults);
-    expect(causelessRollouts(rollouts, await run.replayStamps())).toEqual([]);
+    expect(causelessRollouts(rollouts, await stampsOfContents())).toEqual([]);
   });
 });

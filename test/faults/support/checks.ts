@@ -1,6 +1,6 @@
 // The verdicts on a run. Each gives a list of what went wrong.
 import { isDeepStrictEqual } from 'node:util';
-import { stampsOf } from '../../cluster/support/readings.ts';
+import { changedStamps, stampsOf } from '../../cluster/support/readings.ts';
 
 /** Each change of a template between one recorded version of a workload and the next. */
 export function rolloutsIn(versions) {
@@ -55,4 +55,27 @@ export function leaks(texts: Record<string, string>, secrets: string[]) {
     });
   const forms = secrets.flatMap((secret) => [secret, ...encodings(secret)]);
   return Object.keys(texts).filter((name) => forms.some((form) => texts[name].includes(form)));
+}
+
+/** The bad contents that reached more than one workload. `badStamps` holds the stamps of those contents per source. */
+export function spreadChanges(versions, badStamps: Record<string, string[]>) {
+  return Object.entries(badStamps).flatMap(([source, stamps]) =>
+    stamps.flatMap((stamp) => {
+      const carriers = versions.filter((version) => stampsOf(version)[source] === stamp);
+      const reached = [...new Set(carriers.map(({ metadata }) => metadata.name))];
+      return reached.length > 1 ? [{ source, stamp, reached }] : [];
+    }),
+  );
+}
+
+/** The config rollouts that were written while the workload's window was the one that is `closed` throughout the run. */
+export function rolloutsWhileClosed(rollouts, closed: string) {
+  return rollouts
+    .filter(({ before, after }) => after.metadata.window === closed && changedStamps(before, after).length > 0)
+    .map(({ after }) => after.metadata);
+}
+
+/** The times that miss a window which is open for the first `openMs` of every minute, by `lateMs` or more. */
+export function startsOutside(starts: number[], { openMs, lateMs }) {
+  return starts.filter((start) => start % 60_000 >= openMs + lateMs).map((start) => new Date(start).toISOString());
 }

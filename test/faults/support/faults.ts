@@ -14,14 +14,16 @@ const SPELL_MS = 3000;
 export const LEADER_KILLED = 'leader killed';
 
 export const FAULTS = {
-  async 'API server restarted'({ restamp, history, outage }, meanwhile) {
+  async 'API server restarted'({ restamp, history, staging, outage }, meanwhile) {
     history.pause();
+    await staging.stopKubelet();
     await outage('API server', async () => {
       await untilLogged(restamp, /watch broke/, async () => {
         const response = await fetch(inject('restartUrl'), { method: 'POST' });
         expect(response.status, await response.text()).toBe(200);
       });
     });
+    staging.startKubelet();
     await history.follow();
     await meanwhile();
   },

@@ -1,4 +1,5 @@
 import { KINDS } from '../../cluster/support/builders.ts';
+import { WINDOW } from './windows.ts';
 
 /** Every version of a namespace's workloads. Across a restart of the API server, several may show as one. */
 export class History {
@@ -19,7 +20,8 @@ export class History {
       record.stop();
       for (const { metadata, spec } of record.versions.filter(({ kind }) => kind !== 'Status')) {
         const { name, uid, generation } = metadata;
-        this.seen.set(`${uid} ${generation}`, { metadata: { name, uid, generation }, spec });
+        const window = metadata.annotations?.[WINDOW];
+        this.seen.set(`${uid} ${generation}`, { metadata: { name, uid, generation, window }, spec });
       }
     }
   }

@@ -55,6 +55,7 @@ export class Installation {
       '--tls-cert-file': CERT_FILE,
       '--tls-key-file': KEY_FILE,
       '--settle': '250ms',
+      '--bake': '1s',
       '--lease-duration': '5s',
       '--log-level': 'trace',
     });

@@ -4,12 +4,15 @@ import { deployment, KINDS } from '../../cluster/support/builders.ts';
 import { eventually } from '../../cluster/support/eventually.ts';
 import { baselineOf, changedStamps, stampsOf } from '../../cluster/support/readings.ts';
 import { Sandbox, uniqueName } from '../../cluster/support/sandbox.ts';
+import type { Cycle } from './cycle.ts';
 import { Dice } from './dice.ts';
 import { FAULTS, LEADER_KILLED, refuseAt } from './faults.ts';
 import { sampleOf } from './growth.ts';
 import { History } from './history.ts';
 import { Installation } from './installation.ts';
+import { Staging } from './staging.ts';
 import { sourceObject, sourcesOf, Traffic, usesOf } from './traffic.ts';
+import { Windows } from './windows.ts';
 
 /** Covers the longest pause between Restamp's retries. */
 const RECOVERY_MS = 60_000;
@@ -35,6 +38,11 @@ export class Run {
   traffic;
   history;
   refusals;
+  staging;
+  /** When each rollout began under the window that follows the clock. */
+  minutelyStarts: number[] = [];
+  private windows;
+  private cycles: Cycle[] = [];
 
   constructor(private readonly seed: number) {
     this.dice = new Dice(seed, 'faults');
@@ -47,13 +55,19 @@ export class Run {
     await this.prepare();
     for (const fault of this.dice.shuffle(Object.keys(FAULTS))) await this.inflict(fault);
     await Promise.all([this.soak(end), this.sample(end)]);
-    await this.traffic.stop();
+    await Promise.all([this.traffic.stop(), ...this.cycles.map((cycle) => this.advance(cycle, cycle.remaining))]);
+    await this.expectInTime('a change that waited for the clock to open its window', async () => {
+      this.minutelyStarts = await this.windows.minutelyStarts();
+      expect(this.minutelyStarts).not.toEqual([]);
+    });
+    await this.windows.liftMinutely();
     const converged = [...this.traffic.manifests.values()].map((manifest) =>
       this.expectInTime(`${manifest.metadata.name} at the end`, async () => {
         expect(stampsOf(await this.ns.get(manifest))).toEqual(await this.ns.currentStamps(manifest));
       }),
     );
     await Promise.all(converged);
+    await this.staging.stopKubelet();
     this.history.pause();
   }
 
@@ -84,6 +98,7 @@ export class Run {
     this.history?.pause();
     await this.restamp.stop();
     await this.traffic?.stop();
+    await this.staging?.stopKubelet();
   }
 
   private async prepare() {
@@ -96,7 +111,19 @@ export class Run {
     const sources = Object.keys(FAULTS).flatMap(witnessSources);
     for (const source of sources) await this.traffic.add([source], [witnessOf(source)]);
     await this.traffic.add([NEWCOMERS_SOURCE], []);
-    await this.traffic.start();
+    this.staging = new Staging(this.ns, this.traffic, new Dice(this.seed, 'staging'));
+    this.windows = new Windows(this.ns, this.traffic, new Dice(this.seed, 'windows'));
+    this.cycles = (await Promise.all([this.staging.start(), this.windows.start()])).flat();
+    await Promise.all([this.traffic.start(), ...this.cycles.map((cycle) => this.advance(cycle, cycle.headStart))]);
+  }
+
+  /** Takes steps with no fault. */
+  private async advance(cycle: Cycle, count: number) {
+    for (let taken = 0; taken < count; taken++) {
+      const { name, act, check } = cycle.next();
+      await act();
+      await this.expectInTime(`${name} with no fault`, check);
+    }
   }
 
   private async soak(end: number) {
@@ -119,9 +146,11 @@ export class Run {
     const sources = witnessSources(fault);
     const witnesses = await Promise.all(sources.map((source) => this.ns.get(witnessOf(source))));
     const newcomer = deployment({ name: uniqueName('newcomer'), uses: usesOf([NEWCOMERS_SOURCE]) });
+    const steps = this.cycles.map((cycle) => cycle.next());
     this.restamp.proxy.calls.length = 0;
     await FAULTS[fault](this, async () => {
       for (const source of sources) await this.traffic.edit(source);
+      await Promise.all([...steps.map(({ act }) => act()), this.windows.editMinutely()]);
       return Number((await this.ns.unseen.create(newcomer)).object.metadata.resourceVersion);
     });
     const ended = Date.now();
@@ -131,6 +160,7 @@ export class Run {
           expect(changedStamps(before, await this.ns.get(before))).toHaveLength(1);
         }),
       ),
+      ...steps.map(({ name, check }) => this.expectInTime(`${name} after "${fault}"`, check)),
       this.expectInTime(`a workload created during "${fault}"`, async () => {
         expect(Object.keys(baselineOf(await this.ns.get(newcomer)))).toHaveLength(1);
       }),
@@ -143,6 +173,9 @@ export class Run {
   }
 
   private async expectInTime(what: string, check) {
-    await eventually(check, RECOVERY_MS).catch((error) => this.lost.push(`${what}: ${error.message}`));
+    await eventually(check, RECOVERY_MS).catch((error) => {
+      console.log(`Gave up on ${what}: ${error.message}`);
+      this.lost.push(`${what}: ${error.message}`);
+    });
   }
 }

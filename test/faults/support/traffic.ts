@@ -101,7 +101,7 @@ export class Traffic {
     await Promise.all(deploys);
   }
 
-  private async deploy(manifest) {
+  async deploy(manifest) {
     const from = Date.now();
     const outcome = await this.ns.apply(manifest).then(
       ({ auditId, warnings }) => ({ auditId, warnings }),
