@@ -12,7 +12,7 @@ import {
   SUCCEEDED,
   WAITS,
 } from '../cluster/support/canaries.ts';
-import { allAnswer, app, ask, expose, service } from './support/app.ts';
+import { allAnswer, app, ask, crashingOn, expose, service } from './support/app.ts';
 import { installRestamp } from './support/chart.ts';
 import { GATEWAY_CRDS, installGatewayApi, startGateway } from './support/gateway.ts';
 import { lifetimesOf, patiently, podsOf, rolledOut } from './support/pods.ts';
@@ -182,11 +182,12 @@ describe.concurrent('a release', { timeout: 240_000 }, () => {
     const LEVEL = '/env/VALUE_0';
     const config = (level: string) => configMap('config', { level });
     const uses = [envKey('configmap/config', 'level')];
-    const manifest = app({ replicas: 2, uses, settings: { pin: 'configmaps' }, container: DRAINING });
+    const manifest = crashingOn(
+      'crashing',
+      app({ replicas: 2, uses, settings: { pin: 'configmaps' }, container: DRAINING }),
+    );
     // The Deployment and its Service both select by this, so every answer below is a stable pod's.
     manifest.spec.selector.matchLabels['run-type'] = manifest.spec.template.metadata.labels['run-type'] = 'stable';
-    const { command } = manifest.spec.template.spec.containers[0];
-    command[2] = `[ "$VALUE_0" != crashing ] || exit 1\n${command[2]}`;
     await ns.deploy(config('good'), manifest);
     await allAnswer(ns, manifest, LEVEL, 'good');
     const address = await expose(ns, manifest);

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect } from 'vitest';
 import { configMap, envKey, secret, volume } from '../cluster/support/builders.ts';
 import { kubectl } from '../cluster/support/clients.ts';
-import { allAnswer, app, ask, DRAINING, expose } from './support/app.ts';
+import { allAnswer, app, ask, crashingOn, DRAINING, expose } from './support/app.ts';
 import { installRestamp, uninstallRestamp } from './support/chart.ts';
 import { exec, lifetimesOf, patiently, rolledOut } from './support/pods.ts';
 import { it } from './support/suite.ts';
@@ -48,9 +48,7 @@ describe.concurrent('a pinned workload', () => {
     'rolls a crashing config back while its Service keeps answering: %s',
     async (kind, { ns }) => {
       const settings = { pin: 'configmaps', 'on-failure': 'rollback' };
-      const manifest = app({ kind, replicas: 2, uses: [LEVEL], settings, container: DRAINING });
-      const { command } = manifest.spec.template.spec.containers[0];
-      command[2] = `[ "$VALUE_0" != bad ] || exit 1\n${command[2]}`;
+      const manifest = crashingOn('bad', app({ kind, replicas: 2, uses: [LEVEL], settings, container: DRAINING }));
       await ns.deploy(config('good'), manifest);
       await allAnswer(ns, manifest, '/env/VALUE_0', 'good');
       const address = await expose(ns, manifest);

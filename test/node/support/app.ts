@@ -32,6 +32,13 @@ export function app({ kind = 'Deployment', container = {}, ...options } = {}) {
   return manifest;
 }
 
+/** Makes an app exit at start whenever its first variable is `value`. */
+export function crashingOn(value: string, manifest) {
+  const { command } = manifest.spec.template.spec.containers[0];
+  command[2] = `[ "$VALUE_0" != ${value} ] || exit 1\n${command[2]}`;
+  return manifest;
+}
+
 /** A `container` that keeps serving until kube-proxy has stopped sending to it, as any app behind a Service must. */
 export const DRAINING = { lifecycle: { preStop: { sleep: { seconds: 3 } } } };
 
