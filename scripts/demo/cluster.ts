@@ -1,16 +1,14 @@
-import { execFile } from 'node:child_process';
 import { readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
 import type { Binaries } from '../control-plane/binaries.ts';
 import { writeCertificates } from '../control-plane/certificates.ts';
 import { startControlPlane, type ControlPlane } from '../control-plane/control-plane.ts';
-import { BUILT_PROGRAM, serve, type Deployment, type Serving } from '../serve.ts';
+import { BUILT_FILE, BUILT_PROGRAM, serve, type Deployment, type Serving } from '../serve.ts';
 import { CONFIG_STAMP, CONSUMED_EDIT, copyExamples, editConfig, UNUSED_EDIT } from './examples.ts';
-import { confirm, heading, say, showCommand, showOutput, showStamps } from './narration.ts';
-
-/** Runs kubectl with space-separated arguments, and returns its output and then its warnings. */
-type Kubectl = (command: string) => Promise<string>;
+import { kubectlFor, shellWord, show, type Kubectl } from './kubectl.ts';
+import { CRASH_RULE, startKubelet } from './kubelet.ts';
+import { confirm, heading, say, showStamps } from './narration.ts';
+import { APPLY_SHARED, BACKEND_PODS, BAKE, showSharedChange } from './shared.ts';
 
 const APPLY = 'apply --server-side -f examples/';
 const ROTATE = 'patch secret web-credentials -p';
@@ -30,7 +28,8 @@ export async function showOnCluster(
   const examples = await copyExamples(cluster.dir);
   const restamp = await installRestamp(cluster, kubectl, defer);
   say(`Restamp is registered at ${restamp.webhook}/mutate`);
-  say('This cluster has no nodes, so pods are created but never become ready.');
+  defer(await startKubelet(cluster));
+  say("This cluster has no nodes, so no container runs. A stand-in for the kubelet makes up each pod's status.");
 
   heading('2. Apply an ordinary Deployment with its ConfigMap and Secret');
   const first = await applyExamples(kubectl, restamp);
@@ -51,6 +50,8 @@ export async function showOnCluster(
   const fourth = await rotateSecret(kubectl, restamp);
   confirm(fourth === 3, 'The controller rolled the Deployment once, and an Event names the key that changed.');
 
+  await showSharedChange(kubectl, restamp.daemon, examples);
+
   return [
     'In another terminal:\n',
     `  export KUBECONFIG=${shellWord(cluster.kubeconfig)}`,
@@ -58,20 +59,16 @@ export async function showOnCluster(
     `  cd ${shellWord(cluster.dir)}`,
     '  # Edit examples/config.yaml, then:',
     `  kubectl ${APPLY}`,
-    '  kubectl get replicasets\n',
+    '  kubectl get replicasets',
+    '  # To halt a change, edit DB_PORT in examples/shared/config.yaml. The stand-in is still running:',
+    `  # ${CRASH_RULE}.`,
+    `  kubectl ${APPLY_SHARED}`,
+    `  kubectl ${BACKEND_PODS}`,
+    '  kubectl get events --field-selector reason=RolloutHalted',
+    `  node ${shellWord(BUILT_FILE)} status deployment/cart\n`,
     `Restamp's log: ${restamp.logFile}`,
     `Its metrics:   ${restamp.metrics}/metrics`,
   ];
-}
-
-function kubectlFor(binary: string, cluster: ControlPlane): Kubectl {
-  const own = [`--kubeconfig=${cluster.kubeconfig}`, `--cache-dir=${join(cluster.dir, 'kubectl-cache')}`];
-  return async (command) => {
-    // The user's kuberc could change what these commands do.
-    const options = { cwd: cluster.dir, env: { ...process.env, KUBERC: 'off' } };
-    const { stdout, stderr } = await promisify(execFile)(binary, [...own, ...command.split(' ')], options);
-    return stdout + stderr;
-  };
 }
 
 async function installRestamp(
@@ -82,7 +79,7 @@ async function installRestamp(
   await kubectl('create namespace restamp-system');
   const tls = await writeCertificates(join(cluster.dir, 'webhook'), ['127.0.0.1']);
   const flags = ['--kubeconfig', cluster.kubeconfig, '--tls-cert-file', tls.certFile, '--tls-key-file', tls.keyFile];
-  const restamp = await serve(BUILT_PROGRAM, [...flags, '--settle', '1s'], cluster.dir);
+  const restamp = await serve(BUILT_PROGRAM, [...flags, '--settle', '1s', '--bake', BAKE], cluster.dir);
   defer(() => restamp.daemon.stop());
 
   const configuration = webhookConfiguration(`${restamp.webhook}/mutate`, await readFile(tls.caFile, 'base64'));
@@ -121,13 +118,6 @@ function webhookConfiguration(url: string, caBundle: string): object {
   };
 }
 
-async function show(kubectl: Kubectl, command: string): Promise<string> {
-  showCommand(`kubectl ${command.split(' ').map(shellWord).join(' ')}`);
-  const output = await kubectl(command);
-  showOutput(output);
-  return output;
-}
-
 async function applyExamples(kubectl: Kubectl, restamp: Serving): Promise<{ output: string; replicaSets: number }> {
   const output = await show(kubectl, APPLY);
   return { output, replicaSets: await showRollouts(kubectl, restamp) };
@@ -153,8 +143,4 @@ async function showRollouts(kubectl: Kubectl, restamp: Serving): Promise<number>
   showStamps(stamps);
   const table = await show(kubectl, 'get replicasets');
   return table.split('\n').filter((row) => row.startsWith('web-')).length;
-}
-
-function shellWord(text: string): string {
-  return /^[\w./=:,-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -6,8 +6,17 @@ import { say } from './narration.ts';
 export const EXAMPLES = fileURLToPath(new URL('../../examples', import.meta.url));
 export const CONFIG_STAMP = 'configmap.restamp.dev/web-config';
 
-export const CONSUMED_EDIT = { from: 'Hello', to: 'Hello again' };
-export const UNUSED_EDIT = { from: 'the web team', to: 'the platform team' };
+interface Edit {
+  /** Relative to examples/. */
+  readonly file: string;
+  readonly from: string;
+  readonly to: string;
+}
+
+export const CONSUMED_EDIT = { file: 'config.yaml', from: 'Hello', to: 'Hello again' };
+export const UNUSED_EDIT = { file: 'config.yaml', from: 'the web team', to: 'the platform team' };
+export const BREAKING_EDIT = { file: 'shared/config.yaml', from: '5432', to: '6432x' };
+export const FIXING_EDIT = { file: 'shared/config.yaml', from: '6432x', to: '6432' };
 
 /** The demo edits a copy at `dir/examples`, so the checkout stays clean. */
 export async function copyExamples(dir: string): Promise<string> {
@@ -15,10 +24,10 @@ export async function copyExamples(dir: string): Promise<string> {
   return join(dir, 'examples');
 }
 
-export async function editConfig(examples: string, { from, to }: { from: string; to: string }): Promise<void> {
-  const file = join(examples, 'config.yaml');
-  const text = await readFile(file, 'utf8');
-  if (!text.includes(from)) throw new Error(`examples/config.yaml no longer holds "${from}"`);
-  await writeFile(file, text.replace(from, to));
-  say(`In a copy of examples/config.yaml, "${from}" becomes "${to}".`);
+export async function editConfig(examples: string, { file, from, to }: Edit): Promise<void> {
+  const path = join(examples, file);
+  const text = await readFile(path, 'utf8');
+  if (!text.includes(from)) throw new Error(`examples/${file} no longer holds "${from}"`);
+  await writeFile(path, text.replace(from, to));
+  say(`In a copy of examples/${file}, "${from}" becomes "${to}".`);
 }
