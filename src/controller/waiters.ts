@@ -10,9 +10,7 @@ import type { WorkloadRecord } from './record.ts';
 export function wakeWaiters(parts: Parts, record: WorkloadRecord, event?: 'gone'): void {
   const { key, workload } = record.stored;
   const before = record.standing;
-  const standing = event ? '' : standingInChanges(record.rollout, workload);
-  // A setting, such as the mode, can take a workload out of a change.
-  const text = standing && `${standing} ${record.reader.sources.join()}`;
+  const text = event ? '' : standingInChanges(record.rollout, workload);
   if (text === (before?.text ?? '')) return;
   const tracked = record.reader.sources.map((source) => source.slice(source.indexOf('/') + 1)).filter(isSourceId);
   const sources = [...new Set([...tracked, ...workload.uses.map((use) => use.source)])];

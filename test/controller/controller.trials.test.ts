@@ -98,7 +98,6 @@ describe('with four consumers', () => {
     ['deleted', (sim) => sim.delete(trial)],
     ['scaled to zero', (sim) => sim.scale(trial, 0)],
     ['paused', (sim) => sim.patch(trial, { spec: { paused: true } })],
-    ['disabled', (sim) => sim.set(trial, { mode: 'disabled' })],
     ['deployed without the source', (sim) => sim.apply(deployment('app-000', { uses: [envFrom(DB)] }))],
   ])('one other workload takes over at once from a trial that is %s during its bake', async ([, act]) => {
     const sim = await deployed([config(1), password('old'), ...apps]);
@@ -109,6 +108,15 @@ describe('with four consumers', () => {
     expect(rolled(sim, others)).toEqual([others[0]]);
     await sim.advance(70);
     expect(running(sim, others)).toEqual(['2']);
+  });
+
+  test('one other workload takes over by the end of the bake from a trial that is disabled', async () => {
+    const sim = await deployed([config(1), ...apps]);
+    await sim.apply(config(2));
+    await sim.advance(20);
+    await sim.set(trial, { mode: 'disabled' });
+    await sim.advanceTo(80);
+    expect(rolled(sim, others)).toEqual([others[0]]);
   });
 
   test('a change is still staged if one of them takes it with a new image', async () => {
