@@ -9,6 +9,8 @@ import { withRestamp } from '../support/suite.ts';
 const it = withRestamp({ args: QUICK, namespaces: 1 }, KUBELET);
 
 const cap = (count) => ['--max-concurrent-rollouts', String(count)];
+/** A staged change would start with one workload, whatever the cap. */
+const UNSTAGED = ['--halt-after', '0'];
 const apps = (count, options) =>
   Array.from({ length: count }, (_, index) =>
     deployment({ name: `app-${index}`, replicas: 1, uses: USES, ...options }),
@@ -35,7 +37,7 @@ function queuedBehind(ns, workloads, rolling) {
 }
 
 it('never passes the cap, and finishes all workloads that share a Secret (R#220)', async ({ install, kubelet }) => {
-  const { ns } = await install({ args: cap(5) });
+  const { ns } = await install({ args: [...cap(5), ...UNSTAGED] });
   kubelet(ns);
   const all = apps(15, { uses: [envFrom('secret/shared')] });
   await ns.apply(secret('shared', { token: 'one' }));
@@ -96,7 +98,7 @@ it('takes the slot from a stuck workload at the deadline', async ({ install, kub
 });
 
 it('gives a free slot to a quiet namespace before a noisy one that asked first', async ({ install, kubelet }) => {
-  const { ns: noisy, restamp } = await install({ args: cap(2), namespaces: 2 });
+  const { ns: noisy, restamp } = await install({ args: [...cap(2), ...UNSTAGED], namespaces: 2 });
   const quiet = await restamp.sandbox();
   const [many, one] = [apps(5), apps(1)];
   await stall(noisy, kubelet(noisy), many);

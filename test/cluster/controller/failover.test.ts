@@ -15,21 +15,9 @@ const it = withRestamp({ namespaces: 1, args: ['--settle', '300ms'] });
 const SHORT_LEASE = { replicas: 2, args: ['--lease-duration', '4s'] };
 const CONTROLLER_ROLLED = /^restamp_rollouts_total\{trigger="controller"\} [1-9]/m;
 
-/** Finds the one leader, and sends admission to the other replica. */
-async function roles(restamp) {
-  const leader = await eventually(() => {
-    const leaders = restamp.replicas.filter((replica) => replica.leads());
-    expect(leaders).toHaveLength(1);
-    return leaders[0];
-  });
-  const standby = restamp.replicas.find((replica) => replica !== leader);
-  await restamp.routeTo(standby);
-  return { leader, standby };
-}
-
 it('a change during which the leader is killed rolls once', async ({ install }) => {
   const { restamp, ns } = await install(SHORT_LEASE);
-  const { leader } = await roles(restamp);
+  const { leader } = await restamp.roles();
   const app = deployment({ uses });
   await ns.deploy(config('info'), app);
   await ns.apply(config('debug'));
@@ -41,7 +29,7 @@ it('a change during which the leader is killed rolls once', async ({ install }) 
 
 it('a leader that was frozen past its Lease writes nothing when it wakes', async ({ install }) => {
   const { restamp, ns } = await install(SHORT_LEASE);
-  const { leader, standby } = await roles(restamp);
+  const { leader, standby } = await restamp.roles();
   const app = deployment({ uses });
   await ns.deploy(config('info'), app);
   leader.freeze();
@@ -59,7 +47,7 @@ it('a leader that was frozen past its Lease writes nothing when it wakes', async
 
 it('SIGTERM gives the Lease up, and the other replica carries on', async ({ install, onTestFinished }) => {
   const { restamp, ns } = await install({ replicas: 2 });
-  const { leader } = await roles(restamp);
+  const { leader } = await restamp.roles();
   const leases = await restamp.system.record({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' });
   onTestFinished(() => leases.stop());
   const { object } = await ns.deploy(config('info'), deployment({ uses }));

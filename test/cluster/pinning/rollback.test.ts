@@ -18,8 +18,8 @@ import { codesOf, stampsOf, stateOf, warningText } from '../support/readings.ts'
 import { allReasons, announced, config, USES } from '../support/rollouts.ts';
 import { withRestamp } from '../support/suite.ts';
 
-const it = withRestamp(PINNING, KUBELET);
-const ROLLS_BACK = { ...PINNED, settings: { pin: 'configmaps', 'on-failure': 'rollback' } };
+const it = withRestamp({ ...PINNING, args: [...PINNING.args, '--bake', '300ms'] }, KUBELET);
+const ROLLS_BACK = { ...PINNED, probe: true, settings: { pin: 'configmaps', 'on-failure': 'rollback' } };
 const undo = (ns, { kind, metadata }, ...flags) =>
   kubectl(ns, ['rollout', 'undo', `${kind}/${metadata.name}`, ...flags]);
 const imageOf = (pod) => pod.spec.containers[0].image;

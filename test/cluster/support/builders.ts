@@ -72,11 +72,11 @@ function container(name: string, image: string, uses) {
   };
 }
 
-export function podSpec({ uses = [], initUses, image = 'app:1' }) {
+export function podSpec({ uses = [], initUses, image = 'app:1', probe = false }) {
   const main = container('app', image, uses);
   const init = initUses && container('init', image, initUses);
   return {
-    containers: [main.container],
+    containers: [{ ...main.container, ...(probe && { readinessProbe: { tcpSocket: { port: 8080 } } }) }],
     initContainers: init && [init.container],
     volumes: [...main.volumes, ...(init?.volumes ?? [])],
   };

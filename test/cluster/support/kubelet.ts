@@ -5,7 +5,10 @@ import { uniqueName } from './sandbox.ts';
 
 export const POD = { apiVersion: 'v1', kind: 'Pod' };
 
-export type Fate = 'ready' | 'crash' | 'pending';
+/** An `unready` pod has started, but fails its probe. A pod that was `ready` may crash later, as `fate` is asked again. */
+export type Fate = 'ready' | 'unready' | 'crash' | 'unpullable' | 'pending';
+
+const WAITING = { crash: 'CrashLoopBackOff', unpullable: 'ImagePullBackOff', pending: 'ContainerCreating' };
 
 const POLL_MS = 80;
 const NODE_LABEL = 'test.restamp.dev/node';
@@ -79,9 +82,9 @@ async function createNode() {
 function statusOf(pod, fate: Fate) {
   const ready = fate === 'ready';
   const now = new Date().toISOString();
-  const waiting = { reason: fate === 'crash' ? 'CrashLoopBackOff' : 'ContainerCreating' };
+  const reason = WAITING[fate];
   return {
-    phase: fate === 'pending' ? 'Pending' : 'Running',
+    phase: fate === 'pending' || fate === 'unpullable' ? 'Pending' : 'Running',
     conditions: [{ type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: now }],
     containerStatuses: pod.spec.containers.map(({ name, image }) => ({
       name,
@@ -89,7 +92,7 @@ function statusOf(pod, fate: Fate) {
       imageID: '',
       ready,
       restartCount: fate === 'crash' ? 3 : 0,
-      state: ready ? { running: { startedAt: now } } : { waiting },
+      state: reason ? { waiting: { reason } } : { running: { startedAt: now } },
     })),
   };
 }

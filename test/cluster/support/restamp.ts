@@ -90,6 +90,18 @@ export class Restamp {
     });
   }
 
+  /** Finds the one leader of two replicas, and sends admission to the other. */
+  async roles() {
+    const leader = await eventually(() => {
+      const leaders = this.replicas.filter((replica) => replica.leads());
+      expect(leaders).toHaveLength(1);
+      return leaders[0];
+    });
+    const standby = this.replicas.find((replica) => replica !== leader);
+    await this.routeTo(standby);
+    return { leader, standby };
+  }
+
   /** Points the webhook at a path that no replica serves, and returns once writes pass unstamped. */
   async cutWebhook() {
     await admin.apply(this.webhook(`${this.replicas[0].urls.webhook}/nowhere`));

@@ -11,6 +11,8 @@ import { startRestamp } from './restamp.ts';
 import { allReasons, announced, metric, running } from './rollouts.ts';
 
 const LEASE = resource('coordination.k8s.io/v1', 'Lease', 'restamp');
+/** The release does not know this flag. */
+const SHORT_BAKE = ['--bake', '500ms'];
 const apps = (kind) => ({ apiVersion: 'apps/v1', kind });
 
 /** A workload's options for reading the ConfigMap that has the workload's name. */
@@ -29,12 +31,13 @@ export class Upgrade {
     const { program, problem } = inject('released');
     if (problem) throw new Error(problem);
     const restamp = await startRestamp({ ...options, program, namespaces: 1 });
-    return new Upgrade(restamp, await restamp.sandbox());
+    return new Upgrade(restamp, await restamp.sandbox(), options.args);
   }
 
   constructor(
     readonly restamp,
     readonly ns,
+    private readonly args: string[],
   ) {
     this.node = new Kubelet(ns, async (pod) => {
       const value = await this.startValue(pod);
@@ -80,7 +83,7 @@ export class Upgrade {
     // Only the new controller sees this mistake, so its Event on a workload proves that it has looked at that workload.
     const workloads = await this.workloads();
     await Promise.all(workloads.map((app) => this.ns.unseen.annotate(app, settings({ 'no-such-setting': 'true' }))));
-    await this.restamp.start({ program: PROGRAM });
+    await this.restamp.start({ program: PROGRAM, args: [...this.args, ...SHORT_BAKE] });
     for (const app of workloads) await announced(this.ns, app, 'BadSetting');
     await this.caughtUp();
     return before;
