@@ -257,7 +257,8 @@ describe.concurrent('after the takeover', () => {
   });
 
   it('a halt ends when the source is fixed, and each workload rolls once', async () => {
-    await held(main.ns, halted, 'halted');
+    // With this field, `restamp approve` also works on a workload that the release halted.
+    expect(stateOf(await held(main.ns, halted, 'halted')).hold.change).toEqual(expect.any(String));
     await main.change(broken, 'fixed');
     for (const workload of [broken, halted]) await rollsOnce(main, workload, 'fixed');
   });
