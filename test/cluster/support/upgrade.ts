@@ -13,8 +13,8 @@ import { allReasons, announced, metric, running } from './rollouts.ts';
 const LEASE = resource('coordination.k8s.io/v1', 'Lease', 'restamp');
 /** The release does not know this flag. */
 const SHORT_BAKE = ['--bake', '500ms'];
-/** The current build adds one field to a halt: the name of the content that waits, for `restamp approve`. */
-const NAMED_CONTENT = /("hold":\{"cause":"broken",)"change":"\w+",(?="reason":"halted")/;
+/** The current build adds two fields to a halt: the content that waits, and the workloads that failed on it. */
+const ADDED_TO_HALT = /("hold":\{"cause":"broken",)"change":"\w+",(?:"failed":\[[^\]]*\],)?(?="reason":"halted")/;
 const apps = (kind) => ({ apiVersion: 'apps/v1', kind });
 
 /** A workload's options for reading the ConfigMap that has the workload's name. */
@@ -115,7 +115,7 @@ export class Upgrade {
       );
       const record = {
         template: app.spec.template,
-        state: releasedState(app)?.replace(NAMED_CONTENT, '$1'),
+        state: releasedState(app)?.replace(ADDED_TO_HALT, '$1'),
         revisions: revisions.map(({ metadata }) => metadata.uid),
         pods: ownedBy(pods, [app, ...revisions]).map(({ metadata: { uid, annotations } }) => ({ uid, annotations })),
         events: rolloutEvents.map(({ reason, message, count }) => ({ reason, message, count })),
