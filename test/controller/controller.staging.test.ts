@@ -17,7 +17,10 @@ const namesOf = (apps) => apps.map(({ metadata }) => metadata.name);
 const rolled = (sim, apps) => namesOf(apps.filter((app) => sim.rollouts(app).length > 0));
 const inOwnNamespace = (app, index) => ({ ...app, metadata: { ...app.metadata, namespace: `team-${index}` } });
 
-/** Each gives forty workloads, the manifests of a value of their shared source, and anything to do after the bad edit. */
+/**
+ * Each case gives its workloads, the manifests of a value of their shared source, and anything to do after the bad edit.
+ * The cluster tests run the same cases with forty workloads.
+ */
 const CASES = {
   'an edit in the cluster': {},
   'the config, and then an apply of the unchanged workloads': { reapply: true },
@@ -25,14 +28,14 @@ const CASES = {
   'an autoscaler that adds a pod to each as the change lands': {
     before: (sim, apps) => apps.forEach((app) => sim.scale(app, 2)),
   },
-  'a Secret that is replicated to 40 namespaces': {
-    apps: deployments(40, { uses: [envFrom(DB)] }).map(inOwnNamespace),
+  'a Secret that is replicated to a namespace for each': {
+    apps: deployments(12, { uses: [envFrom(DB)] }).map(inOwnNamespace),
     sources: (value, apps) => apps.map(({ metadata: { namespace } }) => password(value, { namespace })),
     flags: ['--replicated-sources', DB],
     key: 'password',
   },
   'Recreate, with a probe that never passes': {
-    apps: deployments(40, { strategy: { type: 'Recreate' }, progressDeadlineSeconds: 20 }),
+    apps: deployments(12, { strategy: { type: 'Recreate' }, progressDeadlineSeconds: 20 }),
     fate: stallOn('bad'),
   },
   'three more edits of another key while halted': {
@@ -46,13 +49,13 @@ const CASES = {
 };
 
 describe.for(Object.keys(CASES))('with %s', (name) => {
-  const { apps = deployments(40), sources = (value) => [config(value)], fate = crashOn('bad'), ...rest } = CASES[name];
+  const { apps = deployments(12), sources = (value) => [config(value)], fate = crashOn('bad'), ...rest } = CASES[name];
 
   test.for([
     ['a failover as it lands', 1],
     ['a failover during the trial', 8],
     ['a failover after the halt', 100],
-  ])('a bad change breaks one of forty workloads, with %s, and its fix reaches all', async ([, failoverAt]) => {
+  ])('a bad change breaks one of twelve workloads, with %s, and its fix reaches all', async ([, failoverAt]) => {
     const sim = await simulate({ flags: rest.flags, replicas: 2 });
     await sim.deploy(...sources('good', apps), ...apps);
     sim.fate = fate;

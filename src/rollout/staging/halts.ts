@@ -23,9 +23,10 @@ export function failuresFor(survey: Survey, member: Member): readonly Member[] {
 }
 
 /** The value for the halt's `failed`. A stored one stays while its halt stands, so that later failures cost no writes. */
-export function casualtiesOf(survey: Survey): readonly string[] {
+export function casualtiesOf(survey: Survey): readonly string[] | undefined {
   const { self, members, fleet } = survey;
-  return standingHalt(survey, self)?.failed ?? members.failed.map(idOf).sort().slice(0, fleet.haltAfter);
+  const standing = standingHalt(survey, self);
+  return standing ? standing.failed : members.failed.map(idOf).sort().slice(0, fleet.haltAfter);
 }
 
 /** Only a recovery ends a stored halt. Deleting a failed workload is none, and neither is the pass of an approved one. */

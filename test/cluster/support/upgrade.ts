@@ -13,8 +13,8 @@ import { allReasons, announced, metric, running } from './rollouts.ts';
 const LEASE = resource('coordination.k8s.io/v1', 'Lease', 'restamp');
 /** The release does not know this flag. */
 const SHORT_BAKE = ['--bake', '500ms'];
-/** The current build adds two fields to a halt: the content that waits, and the workloads that failed on it. */
-const ADDED_TO_HALT = /("hold":\{"cause":"broken",)"change":"\w+",(?:"failed":\[[^\]]*\],)?(?="reason":"halted")/;
+/** The current build adds one field to a halt, which names the content that waits. */
+const ADDED_TO_HALT = /("hold":\{"cause":"broken",)"change":"\w+",(?="reason":"halted")/;
 const apps = (kind) => ({ apiVersion: 'apps/v1', kind });
 
 /** A workload's options for reading the ConfigMap that has the workload's name. */
