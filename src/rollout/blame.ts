@@ -14,9 +14,9 @@ export function suspectsFor(
   unfinished: Rollout | undefined,
   drift: readonly SourceId[],
 ): readonly SourceId[] {
+  if (unfinished?.failure) return unfinished.suspects;
   // An earlier version of Restamp did not record whether the workload was sound when its rollout began.
   if (unfinished?.generation === undefined) return health.sound ? drift : [];
-  if (unfinished.failure) return unfinished.suspects;
   if (unfinished.inconclusive) return [];
   const undecided = !isComplete(progress) || !isEmpty(unfinished.changes) ? unfinished.suspects : [];
   return undecided.length > 0 || health.sound ? [...new Set([...undecided, ...drift])] : [];

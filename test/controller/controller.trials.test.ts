@@ -145,6 +145,14 @@ describe('with four consumers', () => {
   });
 });
 
+test('the only workload that waits follows as soon as the trial has passed', async () => {
+  const apps = deployments(2);
+  const sim = await deployed([config(1), ...apps], { flags: ['--halt-after', '1'] });
+  await sim.apply(config(2));
+  await sim.advance(80);
+  expect(apps.map((app) => sim.rollouts(app))).toEqual([[5], [67]]);
+});
+
 test('a revert reaches all the workloads that the change broke at once', async () => {
   const apps = deployments(5, { strategy: { type: 'Recreate' } });
   const fate = (pod, values) => (pod.metadata.labels.app === 'app-000' ? 'ready' : crashLaterOn('bad')(pod, values));

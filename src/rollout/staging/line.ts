@@ -94,7 +94,7 @@ function nextInLine({ fleet, source, members }: Survey, free: readonly Member[])
   const completed = members.passed.length + members.open.filter(({ record }) => record?.progress?.completed).length;
   const room = Math.min(completed + 1, fleet.cap || Infinity) - members.open.filter(holdsSlot).length;
   const ready = free.filter(({ record }) =>
-    [...(record?.turns?.values() ?? [])].every(({ turn }) => turn !== 'untried'),
+    [...(record?.turns ?? [])].every(([other, { turn }]) => other === source || turn !== 'untried'),
   );
   const telling = ready.filter((member) => givesEvidence(member, source));
   return [...telling.slice(0, Math.max(room, 0)), ...ready.filter((member) => !givesEvidence(member, source))];
