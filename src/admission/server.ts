@@ -38,6 +38,7 @@ export interface WebhookServer {
 const BODY_LIMIT = 7 * 1024 * 1024;
 /** Longer than the API server's 90 s, so that it is never we who close a connection that it is about to use. */
 const KEEP_ALIVE_MS = 120_000;
+const SWEEP_MS = 250;
 /** Kubernetes' default and its maximum for a webhook's timeout. */
 const DEFAULT_TIMEOUT_MS = 10_000;
 const LONGEST_TIMEOUT_MS = 30_000;
@@ -90,13 +91,22 @@ export function createWebhookServer(options: WebhookOptions): WebhookServer {
     void reply.code(503).send({ error: OVERLOADED });
   });
   app.post(token ? '/mutate/:token' : '/mutate', (request, reply) => review(options, laneOf(request), request, reply));
+  let inFlight = 0;
+  app.server.on('request', (_request, response) => {
+    inFlight++;
+    response.once('close', () => inFlight--);
+  });
   app.server.on('tlsClientError', (error) => log.debug({ error: errorMessage(error) }, 'TLS handshake failed'));
 
   return {
     listen: (address) => app.listen(address),
     present: (next) => app.server.setSecureContext(next),
     beginDrain: () => (draining = true),
-    close: () => app.close(),
+    async close() {
+      // The API server dials ahead of need, and Node does not take a connection that was never used for an idle one.
+      const sweep = setInterval(() => inFlight === 0 && app.server.closeAllConnections(), SWEEP_MS);
+      await app.close().finally(() => clearInterval(sweep));
+    },
   };
 }
 
