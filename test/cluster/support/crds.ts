@@ -13,7 +13,12 @@ export async function installCrd(type: { apiVersion: string; kind: string; file:
   const folder = process.env.RESTAMP_TEST_DATA;
   const crd = folder ? parse(await readFile(join(folder, 'crds', type.file), 'utf8')) : standIn(type);
   await admin.apply(crd);
-  await eventually(() => admin.list(type));
+  // The API server serves a new kind a moment before its discovery names it.
+  await eventually(async () => {
+    const { resources } = (await admin.send('GET', `/apis/${type.apiVersion}`)).object;
+    expect(resources.map(({ kind }) => kind)).toContain(type.kind);
+    await admin.list(type);
+  });
   return async () => {
     await admin.delete(crd);
     await eventually(() => expect(admin.get(crd)).rejects.toMatchObject({ status: 404 }));

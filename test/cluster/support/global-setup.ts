@@ -26,6 +26,8 @@ export default async function setup(project: TestProject) {
     (error) => ({ problem: error.message }),
   );
   project.provide('released', released);
+  // The tests are bound by CPU time, and the control plane needs less of it if it collects garbage less often.
+  process.env.GOGC ??= '400';
   const controlPlane = await startControlPlane({ binaries });
   const { server, caFile, token, kubeconfig, dir, auditLog } = controlPlane;
   project.provide('cluster', { server, caFile, token, kubeconfig, dir, auditLog });

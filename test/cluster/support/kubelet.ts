@@ -10,7 +10,7 @@ export type Fate = 'ready' | 'unready' | 'crash' | 'unpullable' | 'pending';
 
 const WAITING = { crash: 'CrashLoopBackOff', unpullable: 'ImagePullBackOff', pending: 'ContainerCreating' };
 
-const POLL_MS = 80;
+const POLL_MS = 120;
 const NODE_LABEL = 'test.restamp.dev/node';
 
 /** Stands in for the kubelet in one namespace: it gives each pod the status that `fate` picks. No container runs. */
