@@ -33,9 +33,9 @@ describe('where every workload also has a changed Secret of its own, which order
   const before = [namespace('shop', { annotations: settings({ order: '1' }) }), config(1), ...own('old'), ...apps];
 
   test.for([
-    ['an edit', []],
-    ['an apply', apps],
-  ])('%s of bad shared config breaks one, and the fix reaches all', async ([, reapplied]) => {
+    { how: 'an edit', reapplied: [] },
+    { how: 'an apply', reapplied: apps },
+  ])('$how of bad shared config breaks one, and the fix reaches all', async ({ reapplied }) => {
     const sim = await deployed(before, { fate: crashOn('bad') });
     await sim.apply(config('bad'), ...own('new'), ...reapplied);
     await sim.advance(2 * MINUTE);
