@@ -18,8 +18,8 @@ const rolled = (sim, apps) => namesOf(apps.filter((app) => sim.rollouts(app).len
 const inOwnNamespace = (app, index) => ({ ...app, metadata: { ...app.metadata, namespace: `team-${index}` } });
 
 /**
- * Each case gives its workloads, the manifests of a value of their shared source, and anything to do after the bad edit.
- * The cluster tests run the same cases with forty workloads.
+ * Each case may give its workloads, the manifests of a value of their shared source, and anything to do after the bad edit.
+ * The cluster tests run the same cases on the real API server, with five or six workloads.
  */
 const CASES = {
   'an edit in the cluster': {},
@@ -29,13 +29,13 @@ const CASES = {
     before: (sim, apps) => apps.forEach((app) => sim.scale(app, 2)),
   },
   'a Secret that is replicated to a namespace for each': {
-    apps: deployments(12, { uses: [envFrom(DB)] }).map(inOwnNamespace),
+    appsOf: (count) => deployments(count, { uses: [envFrom(DB)] }).map(inOwnNamespace),
     sources: (value, apps) => apps.map(({ metadata: { namespace } }) => password(value, { namespace })),
     flags: ['--replicated-sources', DB],
     key: 'password',
   },
   'Recreate, with a probe that never passes': {
-    apps: deployments(12, { strategy: { type: 'Recreate' }, progressDeadlineSeconds: 20 }),
+    appsOf: (count) => deployments(count, { strategy: { type: 'Recreate' }, progressDeadlineSeconds: 20 }),
     fate: stallOn('bad'),
   },
   'three more edits of another key while halted': {
@@ -49,13 +49,15 @@ const CASES = {
 };
 
 describe.for(Object.keys(CASES))('with %s', (name) => {
-  const { apps = deployments(12), sources = (value) => [config(value)], fate = crashOn('bad'), ...rest } = CASES[name];
+  const { appsOf = deployments, sources = (value) => [config(value)], fate = crashOn('bad'), ...rest } = CASES[name];
 
   test.for([
-    ['a failover as it lands', 1],
-    ['a failover during the trial', 8],
-    ['a failover after the halt', 100],
-  ])('a bad change breaks one of twelve workloads, with %s, and its fix reaches all', async ([, failoverAt]) => {
+    { count: 6, when: 'as it lands', failoverAt: 1 },
+    { count: 40, when: 'during the trial', failoverAt: 8 },
+    { count: 6, when: 'after the halt', failoverAt: 100 },
+  ])('a bad change breaks one of $count, with a failover $when, and its fix reaches all', async (row) => {
+    const { count, failoverAt } = row;
+    const apps = appsOf(count);
     const sim = await simulate({ flags: rest.flags, replicas: 2 });
     await sim.deploy(...sources('good', apps), ...apps);
     sim.fate = fate;
