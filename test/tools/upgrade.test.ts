@@ -1,6 +1,6 @@
 // The release, built from git history, leaves a workload in each state. Then the current build takes over.
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { deployment, envFrom, KINDS, secret, settings, volume } from './support/builders.ts';
+import { deployment, envFrom, KINDS, secret, settings, volume } from '../cluster/support/builders.ts';
 import {
   canary,
   CANARIES,
@@ -18,15 +18,15 @@ import {
   VIRTUAL_SERVICE,
   virtualService,
   WAITS,
-} from './support/canaries.ts';
-import { kubectl, restampCommand } from './support/clients.ts';
-import { upToDate } from './support/convergence.ts';
-import { eventually } from './support/eventually.ts';
-import { POD } from './support/kubelet.ts';
-import { podsOf, sourceOf } from './support/pins.ts';
-import { codesOf, stampsOf, stateOf } from './support/readings.ts';
-import { announced, held, metric, QUICK, running } from './support/rollouts.ts';
-import { ownConfig, Upgrade } from './support/upgrade.ts';
+} from '../cluster/support/canaries.ts';
+import { kubectl, restampCommand } from '../cluster/support/clients.ts';
+import { upToDate } from '../cluster/support/convergence.ts';
+import { eventually } from '../cluster/support/eventually.ts';
+import { POD } from '../cluster/support/kubelet.ts';
+import { podsOf, sourceOf } from '../cluster/support/pins.ts';
+import { codesOf, stampsOf, stateOf } from '../cluster/support/readings.ts';
+import { announced, held, metric, QUICK, running } from '../cluster/support/rollouts.ts';
+import { ownConfig, Upgrade } from '../cluster/support/upgrade.ts';
 
 const PINNED = { pin: 'configmaps' };
 const ROLLS_BACK = { ...PINNED, 'on-failure': 'rollback' };

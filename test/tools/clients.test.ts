@@ -1,9 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { describe, expect } from 'vitest';
-import { configMap, deployment, envFrom, KINDS, secret, volume, workload } from '../support/builders.ts';
-import { helm, kubectl } from '../support/clients.ts';
-import { changedStamps, codesOf, STAMP, stampsOf } from '../support/readings.ts';
-import { WEBHOOK_ONLY, withRestamp } from '../support/suite.ts';
+import { configMap, deployment, envFrom, KINDS, secret, volume, workload } from '../cluster/support/builders.ts';
+import { helm, kubectl } from '../cluster/support/clients.ts';
+import { changedStamps, codesOf, STAMP, stampsOf } from '../cluster/support/readings.ts';
+import { WEBHOOK_ONLY, withRestamp } from '../cluster/support/suite.ts';
 
 const it = withRestamp(WEBHOOK_ONLY);
 const uses = [envFrom('configmap/config')];
@@ -81,7 +81,7 @@ describe.concurrent('kubectl', () => {
 });
 
 describe.concurrent('Helm', () => {
-  const chart = fileURLToPath(new URL('../../fixtures/chart', import.meta.url));
+  const chart = fileURLToPath(new URL('../fixtures/chart', import.meta.url));
   const app = deployment({ uses: [...uses, envFrom('secret/login')] });
   const release = (major, ns, ...values) =>
     helm(major, ns, ['upgrade', '--install', 'app', chart, ...values.flatMap((value) => ['--set', value])]);

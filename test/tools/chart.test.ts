@@ -3,14 +3,14 @@ import { createServer } from 'node:net';
 import { describe, expect, inject, it } from 'vitest';
 import { CHART, DEPLOY, renderChart } from '../../scripts/manifests.ts';
 import { CERT_MANAGER, EVERY_OPTION, ofKind } from '../chart/values.ts';
-import { Access } from './support/access.ts';
-import { admin, Api, DRY_RUN } from './support/api.ts';
-import { deployment, resource, secret } from './support/builders.ts';
-import { helm, kubectl } from './support/clients.ts';
-import { installCrd } from './support/crds.ts';
-import { eventually } from './support/eventually.ts';
-import { Replica } from './support/replica.ts';
-import { Sandbox } from './support/sandbox.ts';
+import { Access } from '../cluster/support/access.ts';
+import { admin, Api, DRY_RUN } from '../cluster/support/api.ts';
+import { deployment, resource, secret } from '../cluster/support/builders.ts';
+import { helm, kubectl } from '../cluster/support/clients.ts';
+import { installCrd } from '../cluster/support/crds.ts';
+import { eventually } from '../cluster/support/eventually.ts';
+import { Replica } from '../cluster/support/replica.ts';
+import { Sandbox } from '../cluster/support/sandbox.ts';
 
 // No Service is reachable here, so no test writes a workload that a webhook with a Service covers.
 
