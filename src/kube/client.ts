@@ -1,37 +1,20 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { at, isObject, object, objects, parseJson, text, type Json } from '../core/json.ts';
+import { ApiError, hasStatus } from './api-error.ts';
 import type { Credentials } from './credentials.ts';
+import { retryAfterMs, whileThrottled } from './retry.ts';
 
-/** An answer of the API server other than success. */
-export class ApiError extends Error {
-  readonly status: number;
-  /** The `reason` of its Status, such as `NotFound`. Empty when something else answered, such as a proxy. */
-  readonly reason: string;
-  readonly retryAfterMs: number;
-
-  constructor(status: number, body: Json, retryAfterMs = 0) {
-    super(text(body.message) || `the API server answered ${status}`);
-    this.status = status;
-    this.reason = text(body.reason);
-    this.retryAfterMs = retryAfterMs;
-  }
-}
-
-export function hasStatus(error: unknown, ...statuses: readonly number[]): error is ApiError {
-  return error instanceof ApiError && statuses.includes(error.status);
-}
-
-/** Whether a permission, a policy or a validation stands in the way, so that trying again at once will not help. */
-export function isRefusal(error: unknown): error is ApiError {
-  return hasStatus(error, 400, 403, 422);
-}
+export { ApiError, hasStatus, isRefusal } from './api-error.ts';
 
 export interface CallOptions {
   readonly query?: Readonly<Record<string, string | undefined>>;
   /** Asks for metadata alone. That still holds `last-applied-configuration`, with a Secret's values: never keep it. */
   readonly metadataOnly?: boolean | undefined;
+  /** For the whole call, including its repeats while the API server answers 429. */
   readonly timeoutMs?: number | undefined;
+  /** Fails on a 429 at once, for a caller that has another way to its answer. */
+  readonly once?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -148,8 +131,11 @@ export class KubeClient {
     return this.#json({ ...call, query: { fieldManager: FIELD_MANAGER, ...call.query } });
   }
 
-  async #json(call: Call): Promise<Json> {
-    return parseObject(await readBody(await this.#send(call)));
+  #json(call: Call): Promise<Json> {
+    const send = async (timeoutMs: number): Promise<Json> =>
+      parseObject(await readBody(await this.#send({ ...call, timeoutMs })));
+    const timeoutMs = call.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    return call.once ? send(timeoutMs) : whileThrottled(send, timeoutMs, call.signal ?? this.#fence?.signal);
   }
 
   async #send(call: Call, retried = false): Promise<IncomingMessage> {
@@ -165,8 +151,7 @@ export class KubeClient {
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
     const body = object(parseJson(await readBody(response)));
-    if (status !== 401 || retried)
-      throw new ApiError(status, body, Number(response.headers['retry-after'] ?? 0) * 1000 || 0);
+    if (status !== 401 || retried) throw new ApiError(status, body, retryAfterMs(response.headers['retry-after']));
     this.#credentials.rejected();
     return this.#send(call, true);
   }

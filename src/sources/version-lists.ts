@@ -44,7 +44,8 @@ export class VersionLists {
     const started = Date.now();
     try {
       // With no resourceVersion, a list is as consistent as a GET.
-      const page = await this.#client.page(pathOf(resource, namespace), { metadataOnly: true, query: { limit } });
+      const options = { metadataOnly: true, once: true, query: { limit } };
+      const page = await this.#client.page(pathOf(resource, namespace), options);
       const slow = Date.now() - started > PATIENCE_MS;
       const wasSlow = this.#slow.delete(key);
       if (text(at(page, 'metadata', 'continue'))) this.#rest(key, LONG_REST_MS);

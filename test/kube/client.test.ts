@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { KubeClient } from '../../src/kube/client.ts';
 import { Credentials } from '../../src/kube/credentials.ts';
-import { answer, refuse, startApiServer } from '../support/serve/api-server.ts';
+import { answer, refuse, startApiServer, type Call } from '../support/serve/api-server.ts';
 
 const PATH = '/api/v1/namespaces/default/configmaps/app';
 
@@ -76,4 +76,27 @@ test('giving up on an answer just as it ends does not crash the process', async 
   await client.stream(PATH, { signal: wanted.signal }, () => wanted.abort()).catch(() => undefined);
   expect(await client.get(PATH)).toEqual({});
   expect(crashes).toEqual([]);
+});
+
+const throttle = (call: Call, seconds: number) => refuse(call, 429, 'TooManyRequests', { 'retry-after': seconds });
+
+test.each<[string, (client: KubeClient) => Promise<unknown>]>([
+  ['a read', (client) => client.get(PATH)],
+  ['a page of a list', (client) => client.page(PATH)],
+  ['a write', (client) => client.patch(PATH, {})],
+])('%s that is throttled is sent again', async (_, send) => {
+  const { api, client } = await connect();
+  api.handle = (call) => (api.calls.length === 1 ? throttle(call, 0) : call.proceed());
+  expect(await send(client)).toMatchObject({ data: { a: 'one' } });
+});
+
+test.each<[string, number, (client: KubeClient) => Promise<unknown>]>([
+  ['its time would run out', 5, (client) => client.get(PATH, { timeoutMs: 5000 })],
+  ['its caller has another way', 0, (client) => client.page(PATH, { once: true })],
+  ['it is a watch, which has retries of its own', 0, (client) => client.stream(PATH, {}, () => undefined)],
+])('a throttled request fails at once if %s', async (_, seconds, send) => {
+  const { api, client } = await connect();
+  api.handle = (call) => throttle(call, seconds);
+  await expect(send(client)).rejects.toMatchObject({ status: 429 });
+  expect(api.calls).toHaveLength(1);
 });

@@ -43,7 +43,12 @@ test('a failed read admits with the old stamps and `unchecked`, and the next sou
     warnings: [expect.stringMatching(/^\[unchecked\].*503/)],
   });
 
-  api.handle = (call) => call.proceed();
+  // A read that is throttled is no failed read while there is time to repeat it.
+  let throttled = 0;
+  api.handle = (call) =>
+    readsSource(call) && throttled++ === 0
+      ? refuse(call, 429, 'TooManyRequests', { 'retry-after': 0 })
+      : call.proceed();
   const recovered = await admit(serving, deployment(), update);
   expect(recovered.warnings).toEqual([]);
   expect(recovered.stamps).not.toEqual(created.stamps);
