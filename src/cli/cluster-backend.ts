@@ -42,6 +42,7 @@ export function clusterBackend(
   const { haltAfter, maxConcurrentRollouts: cap, replicatedSources } = options.limits;
   const fleet = new FleetReader({
     index,
+    client,
     flags: options.settings,
     systemNamespace,
     // With no controller, nothing would judge a trial, and the other workloads would wait for ever.

@@ -5,6 +5,7 @@ import type { ControllerObservation } from '../rollout/policy.ts';
 import { progressOf } from '../rollout/progress.ts';
 import { planWorkload, withUnpinnable, type Planned } from '../sources/assess.ts';
 import type { Stored } from '../sources/workload-index.ts';
+import type { Look } from './look.ts';
 import type { Parts } from './parts.ts';
 import type { WorkloadRecord } from './record.ts';
 import { unpinnableNow } from './snapshots.ts';
@@ -24,6 +25,10 @@ export async function readPlan(
   const planned = await planWorkload({ ...installation, provider }, workload, write, options);
   const unpinnable = unpinnableNow(record, clock());
   return planned && unpinnable ? withUnpinnable(planned, unpinnable) : planned;
+}
+
+export function confirmPeers({ fleet, clock }: Parts, { stored, decision }: Look): Promise<void> {
+  return fleet.confirm(stored.workload, decision.tries, clock() + READ_TIMEOUT_MS);
 }
 
 /** It does no I/O, so nothing can change between this and the decision. */

@@ -11,7 +11,7 @@ import { keyOf, type Stored } from '../sources/workload-index.ts';
 import { announceInheritedRestart, needsAnnouncing } from './announce.ts';
 import { apply } from './apply.ts';
 import type { Look } from './look.ts';
-import { observe, readPlan } from './observe.ts';
+import { confirmPeers, observe, readPlan } from './observe.ts';
 import type { Parts } from './parts.ts';
 import type { WorkloadRecord } from './record.ts';
 import type { Claim } from './slots.ts';
@@ -21,17 +21,22 @@ type Listed = Pick<ControllerView, 'pods' | 'ailing'>;
 /** Gives when to look again, unless something happens first; or that Restamp must leave the workload alone. */
 export async function reconcile(parts: Parts, record: WorkloadRecord): Promise<number | undefined | 'out-of-scope'> {
   const { stored } = record;
-  const lookAt = async (version: Stored, fresh: boolean, listed: Listed): Promise<Look | undefined> => {
-    const planned = await readPlan(parts, record, version, fresh);
-    if (!planned || parts.records.get(version.key) !== record) return undefined;
-    return decide(parts, record, version, planned, observe(parts, version, planned, listed));
-  };
+  const lookAt = (version: Stored, planned: Planned | undefined, listed: Listed): Look | undefined =>
+    planned && parts.records.get(version.key) === record
+      ? decide(parts, record, version, planned, observe(parts, version, planned, listed))
+      : undefined;
 
-  let look = await lookAt(stored, false, { pods: await parts.inspector.inspect(record), ailing: false });
+  const pods = await parts.inspector.inspect(record);
+  let look = lookAt(stored, await readPlan(parts, record, stored, false), { pods, ailing: false });
   // The watches may lag. Nothing is written or announced until the API server has confirmed it.
   if (look && (look.write || needsAnnouncing(record, look))) {
     const ailing = look.write === 'restart' && (await parts.inspector.isAiling(stored, look.plan));
-    look = await lookAt(record.stored, true, { pods: undefined, ailing });
+    const latest = record.stored;
+    look = lookAt(latest, await readPlan(parts, record, latest, true), { pods: undefined, ailing });
+    if (look?.write && look.decision.tries.length > 0) {
+      await confirmPeers(parts, look);
+      look = lookAt(latest, look, { pods: undefined, ailing });
+    }
   }
   if (!look) return 'out-of-scope';
   announceInheritedRestart(parts, record, look);

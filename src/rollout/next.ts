@@ -5,6 +5,7 @@ import { changedKeys } from '../core/json.ts';
 import type { Choice } from '../core/plan/choice.ts';
 import { unchanged } from '../core/plan/outcomes.ts';
 import { isDue } from '../core/plan/plan.ts';
+import type { SourceId } from '../core/source/id.ts';
 import { NO_STATE } from '../core/stamp/state.ts';
 import { fitsOn } from '../core/workload/workload.ts';
 import { actionsFor, type Action } from './actions.ts';
@@ -16,6 +17,7 @@ import { standingHold } from './policies/hold.ts';
 import { isController, type Block, type Policy } from './policy.ts';
 import { progressOf } from './progress.ts';
 import type { RolloutRecord } from './record.ts';
+import { trialsIn } from './staging/change.ts';
 import { carriedRollout, newRollout } from './stored-rollout.ts';
 import { withUpkeep } from './upkeep.ts';
 import { judgeRollout } from './verdict.ts';
@@ -25,6 +27,8 @@ export interface Decision extends Choice {
   /** The stamp annotations that differ from those stored before. */
   readonly stampsChanged: readonly string[];
   readonly findings: readonly Finding[];
+  /** The sources whose trial this starts. The caller must confirm their other consumers, and then decide again. */
+  readonly tries: readonly SourceId[];
 }
 
 export interface Step {
@@ -47,6 +51,7 @@ export function next(seen: Observation, before: RolloutRecord): Step {
     ...choice,
     stampsChanged: changedKeys(plan.old.stamps, choice.stamps),
     findings: diagnose(input, plan, choice),
+    tries: choice.restart === 'rollout' ? trialsIn(seen, record) : [],
   };
   return { decision, ...(isController(seen) ? actionsFor(seen, record, choice, block) : { record, actions: [] }) };
 }

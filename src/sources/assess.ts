@@ -39,7 +39,10 @@ export async function assess(
   options: ReadOptions,
 ): Promise<Assessment | undefined> {
   const planned = await planWorkload(installation, workload, write, options);
-  return planned && decided(planned);
+  const first = planned && decided(planned);
+  if (!first?.fleet || first.decision.tries.length === 0) return first;
+  await first.fleet.confirm(workload, first.decision.tries, options.deadline);
+  return decided(first);
 }
 
 export function decided(planned: Planned): Assessment {

@@ -5,14 +5,17 @@ import type { Layer } from '../core/settings/values.ts';
 import type { SourceId } from '../core/source/id.ts';
 import { contentId } from '../core/source/reading.ts';
 import type { Workload } from '../core/workload/workload.ts';
+import type { KubeClient } from '../kube/client.ts';
 import type { Fleet } from '../rollout/observation.ts';
 import type { RolloutRecord } from '../rollout/record.ts';
 import { stakeIn, type Consumer, type Stake } from '../rollout/staging/member.ts';
+import { confirmWorkloads } from './confirm-workloads.ts';
 import { PLAIN_NAMESPACE, type NamespaceInfo } from './provider.ts';
 import { keyOf, type WorkloadIndex } from './workload-index.ts';
 
 export interface FleetOptions {
   readonly index: WorkloadIndex;
+  readonly client: KubeClient;
   readonly flags: Layer;
   readonly systemNamespace: string;
   readonly haltAfter: number;
@@ -29,7 +32,7 @@ interface KnownStake {
   readonly stake: Stake | undefined;
 }
 
-/** Tells `next()` about the other consumers of a workload's sources, from the index alone and with no request. */
+/** Tells `next()` about the other consumers of a workload's sources. Only `confirm` makes requests. */
 export class FleetReader {
   readonly #options: FleetOptions;
   /** Working out a stake takes a plan, so it is kept until the workload, the content or a setting changes. */
@@ -50,6 +53,22 @@ export class FleetReader {
     // The controller has tried every list. A kind that it may not list must not stop all other rollouts.
     const complete = index.complete || recordOf !== undefined;
     return { haltAfter, cap, complete, others: (each) => this.#others(input, each, recordOf) };
+  }
+
+  /**
+   * Checks the other consumers of these sources against the API server. A watch can lag, and a trial that it has yet to
+   * show would be followed by a second. Across namespaces only the controller starts trials, and it knows its own writes.
+   */
+  confirm(workload: Workload, sources: readonly SourceId[], deadline: number): Promise<void> {
+    const { namespace } = workload;
+    const own = keyOf(workload);
+    const consumers = sources.flatMap((source) => [...this.#options.index.consumersOf(namespace, source)]);
+    return confirmWorkloads(
+      this.#options,
+      namespace,
+      consumers.filter(({ key }) => key !== own),
+      deadline,
+    );
   }
 
   /** Where the consumers of a source are: in one namespace, or in all if the source is replicated. */

@@ -45,6 +45,11 @@ export function changesIn(seen: Observation, record: RolloutRecord): readonly Ch
   return known;
 }
 
+/** The sources for whose change it is the workload's turn to be the trial. */
+export function trialsIn(seen: Observation, record: RolloutRecord): SourceId[] {
+  return changesIn(seen, record).flatMap(({ turn, source }) => (turn === 'trial' ? [source] : []));
+}
+
 /** The changed sources that neither opt out of halts nor carry an approval of their content. */
 export function haltable(seen: Observation): Dependency[] {
   return drifted(seen).filter(

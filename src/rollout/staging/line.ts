@@ -1,8 +1,8 @@
 /** Chooses the trial of a staged change, and after a pass the workloads of each round. */
 import { windowAt } from '../../core/settings/window.ts';
 import { guardOf } from '../../core/stamp/canary-hold.ts';
-import { isUnderWay } from '../progress.ts';
-import type { Turn } from '../record.ts';
+import { isUnderWay, watchedRollout } from '../progress.ts';
+import { NO_RECORD, type Turn } from '../record.ts';
 import { hasCopy } from './copies.ts';
 import { canShowPods, givesEvidence, hasTried, isExposed, type Member } from './member.ts';
 import { outranks, type Survey } from './survey.ts';
@@ -70,7 +70,7 @@ function chooseTrial(survey: Survey, candidates: readonly Member[]): Member | un
   const exposed = candidates.filter((member) => isExposed(member, survey.source));
   return (
     survey.members.waiting.find(({ record }) => record?.starting) ??
-    exposed.find(({ rollout }) => !rollout) ??
+    exposed.find(({ workload }) => !watchedRollout(NO_RECORD, workload)) ??
     exposed[0] ??
     candidates.find((member) => hasTurnAbove(survey, member, 'trial')) ??
     candidates[0]

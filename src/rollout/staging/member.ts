@@ -129,9 +129,12 @@ export function givesEvidence({ workload, rollout }: Member, source: SourceId): 
   return canShowPods(workload) && suspectsFor(workload, rollout, [source]).includes(source);
 }
 
-/** Whether earlier content of this source has broken a waiting member, or may yet. Trying it again costs least. */
-export function isExposed({ workload, rollout }: Member, source: SourceId): boolean {
-  return source in workload.state.rejected || (rollout?.suspects.includes(source) ?? false);
+/**
+ * Whether earlier content of this source has broken a waiting member, or may yet. Trying it again costs least. A pass
+ * counts only once it is stored, or the controller would choose another trial than admission does.
+ */
+export function isExposed({ workload }: Member, source: SourceId): boolean {
+  return source in workload.state.rejected || (watchedRollout(NO_RECORD, workload)?.suspects.includes(source) ?? false);
 }
 
 /** Whether a member that failed did so on a staged change, as far as its state still shows. */

@@ -13,6 +13,8 @@ export class ApiServer {
   #store;
   #admit;
   #refusals = new Set();
+  /** Per stalled resource, the events that its watches have yet to get. */
+  #withheld = new Map();
   #created = 0;
 
   /** `admit(request, object, oldObject)` gives the object to store, or throws. */
@@ -26,6 +28,16 @@ export class ApiServer {
     const refusal = { matches, status };
     this.#refusals.add(refusal);
     return () => void this.#refusals.delete(refusal);
+  }
+
+  /** Keeps the events of a resource's watches back. Returns a function that delivers them. */
+  stall(resource) {
+    const withheld = [];
+    this.#withheld.set(resource, withheld);
+    return () => {
+      this.#withheld.delete(resource);
+      for (const deliver of withheld) deliver();
+    };
   }
 
   /** For a watch, the request also has `send(event)` and `signal`, and the answer comes when the watch ends. */
@@ -77,8 +89,10 @@ export class ApiServer {
     const { resource, namespace, query, send, signal } = request;
     const selected = selection(query);
     const tell = ({ type, object }) => {
-      if ((!namespace || object.metadata.namespace === namespace) && selected(object))
-        send({ type, object: copy(shown(object, request)) });
+      if ((namespace && object.metadata.namespace !== namespace) || !selected(object)) return;
+      const deliver = () => send({ type, object: copy(shown(object, request)) });
+      if (this.#withheld.has(resource)) this.#withheld.get(resource).push(deliver);
+      else deliver();
     };
     const since = Number(query.resourceVersion ?? 0);
     const missed = since

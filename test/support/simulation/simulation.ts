@@ -139,6 +139,9 @@ class Simulation {
     return this.#server.refuse((request) => isRestamp(request) && matches(request), status);
   }
 
+  /** Makes the watches of a resource lag without a sign. Returns a function that lets them catch up. */
+  stall = (resource) => this.#server.stall(resource);
+
   // What can be seen
 
   get(manifest) {
