@@ -1,8 +1,9 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import { at, isObject, object, objects, parseJson, text, type Json } from '../core/json.ts';
+import { at, object, parseJson, text, type Json } from '../core/json.ts';
 import { ApiError, hasStatus } from './api-error.ts';
 import type { Credentials } from './credentials.ts';
+import { eachPage, parseObject, readPage, type Visit } from './paging.ts';
 import { retryAfterMs, whileThrottled } from './retry.ts';
 
 export { ApiError, hasStatus, isRefusal } from './api-error.ts';
@@ -24,6 +25,8 @@ interface Call extends CallOptions {
   readonly accept?: string;
   readonly body?: unknown;
   readonly contentType?: string;
+  /** The answer may take longer than the time-out, for as long as more of it keeps arriving. */
+  readonly patient?: boolean;
 }
 
 /** A term of leadership. `check` throws once it is over. */
@@ -34,7 +37,6 @@ export interface Fence {
 
 export const FIELD_MANAGER = 'restamp';
 const DEFAULT_TIMEOUT_MS = 15_000;
-const PAGE_SIZE = '250';
 
 function accepting(options: CallOptions, as: string): string | undefined {
   return options.metadataOnly ? `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` : undefined;
@@ -66,19 +68,15 @@ export class KubeClient {
     }
   }
 
-  page(path: string, options: CallOptions = {}): Promise<Json> {
-    return this.#json({ ...options, method: 'GET', path, accept: accepting(options, 'PartialObjectMetadataList') });
+  /** With `visit`, the items go there one by one as they arrive, and the result has none. */
+  async page(path: string, options: CallOptions = {}, visit?: Visit): Promise<Json> {
+    const call = { ...options, method: 'GET', path, accept: accepting(options, 'PartialObjectMetadataList') };
+    return visit ? readPage(await this.#send({ ...call, patient: true }), visit) : this.#json(call);
   }
 
-  /** Visits a whole collection page by page, and returns its resourceVersion. */
-  async list(path: string, options: CallOptions, visit: (item: Json) => void): Promise<string> {
-    let next: string | undefined;
-    for (;;) {
-      const page = await this.page(path, { ...options, query: { limit: PAGE_SIZE, ...options.query, continue: next } });
-      objects(page.items).forEach((item) => visit(item));
-      next = text(at(page, 'metadata', 'continue'));
-      if (!next) return text(at(page, 'metadata', 'resourceVersion'));
-    }
+  /** Visits a whole collection, holding one item at a time, and returns its resourceVersion. */
+  list(path: string, options: CallOptions, visit: Visit): Promise<string> {
+    return eachPage((paging) => this.page(path, { ...options, query: { ...paging, ...options.query } }, visit));
   }
 
   create(path: string, body: Json, options: CallOptions = {}): Promise<Json> {
@@ -180,7 +178,11 @@ export class KubeClient {
         },
       });
       let response: IncomingMessage | undefined;
+      let received = 0;
       const timer = setTimeout(() => {
+        const before = received;
+        received = response?.socket?.bytesRead ?? 0;
+        if (call.patient && received > before) return void timer.refresh();
         (response ?? request).destroy(new Error('no answer from the API server in time'));
         this.#credentials.dropIdleConnections();
       }, timeoutMs);
@@ -209,10 +211,4 @@ function readBody(response: IncomingMessage): Promise<string> {
     response.on('end', () => resolve(body));
     response.on('error', reject);
   });
-}
-
-function parseObject(body: string): Json {
-  const parsed = parseJson(body);
-  if (!isObject(parsed)) throw new Error('the API server answered with something other than a JSON object');
-  return parsed;
 }

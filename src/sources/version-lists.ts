@@ -1,4 +1,4 @@
-import { at, objects, text } from '../core/json.ts';
+import { at, text } from '../core/json.ts';
 import { versionOf } from '../core/source/reading.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { meta, pathOf, type Resource } from '../kube/resources.ts';
@@ -44,14 +44,17 @@ export class VersionLists {
     const started = Date.now();
     try {
       // With no resourceVersion, a list is as consistent as a GET.
+      const versions = new Map<string, string>();
       const options = { metadataOnly: true, once: true, query: { limit } };
-      const page = await this.#client.page(pathOf(resource, namespace), options);
+      const page = await this.#client.page(pathOf(resource, namespace), options, (item) =>
+        versions.set(meta(item, 'name'), versionOf(item)),
+      );
       const slow = Date.now() - started > PATIENCE_MS;
       const wasSlow = this.#slow.delete(key);
       if (text(at(page, 'metadata', 'continue'))) this.#rest(key, LONG_REST_MS);
       else if (slow && wasSlow) this.#rest(key, REST_MS);
       else if (slow) this.#slow.add(key);
-      return new Map(objects(page.items).map((item) => [meta(item, 'name'), versionOf(item)]));
+      return versions;
     } catch {
       // The GETs that follow report the cause.
       this.#rest(key, LONG_REST_MS);

@@ -11,9 +11,11 @@ const VERSIONS = new Map([['db', 'u/7']]);
 function listing(answer) {
   const queries = [];
   const lists = new VersionLists({
-    page: (_path, { query }) => {
+    page: async (_path, { query }, visit) => {
       queries.push(query);
-      return answer();
+      const { items, ...rest } = await answer();
+      for (const item of items) visit(item);
+      return rest;
     },
   });
   const read = async (namespace = 'shop') => {

@@ -64,8 +64,10 @@ export class SimulatedClient extends KubeClient {
     });
   }
 
-  page(path, options) {
-    return this.#send('list', path, options);
+  async page(path, options, visit) {
+    const page = await this.#send('list', path, options);
+    if (visit) for (const item of page.items) visit(item);
+    return page;
   }
 
   create(path, body, options) {
