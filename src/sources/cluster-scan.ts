@@ -3,7 +3,7 @@ import { at, errorMessage, objects, type Json } from '../core/json.ts';
 import { canDrive, drivenBy, parseDriver } from '../core/workload/driver.ts';
 import { Drivers } from '../core/workload/drivers.ts';
 import type { WorkloadKind } from '../core/workload/kinds.ts';
-import { matchesAny, type Pattern } from '../core/settings/peers.ts';
+import { matchesAny, type Pattern } from '../core/settings/patterns.ts';
 import type { Layer } from '../core/settings/values.ts';
 import { resolveSettings } from '../core/settings/settings.ts';
 import { sourceKind, sourceName, type SourceId } from '../core/source/id.ts';

@@ -1,6 +1,6 @@
 /** Puts the entries of a workload's sources together into its marks. */
 import { changedKeys, type StringMap } from '../json.ts';
-import { matchesAny, type Pattern } from '../settings/peers.ts';
+import { matchesAny, type Pattern } from '../settings/patterns.ts';
 import { isSourceId, type SourceId } from '../source/id.ts';
 import { canaryHold } from '../stamp/canary-hold.ts';
 import { baselineOf, entryOf, type Entry, type Marks } from '../stamp/marks.ts';

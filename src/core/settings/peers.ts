@@ -1,11 +1,11 @@
 /** Reloader's and Wave's annotations, translated. No other file knows them. */
-import { RE2JS } from 're2js';
 import { parseDuration } from '../duration.ts';
 import { warning, type Finding } from '../findings/finding.ts';
 import type { FieldPath, StringMap } from '../json.ts';
-import { isValidName, sourceKind, sourceName, type SourceId } from '../source/id.ts';
+import { isValidName, sourceKind, type SourceId } from '../source/id.ts';
 import { SOURCE_KIND_NAMES, type SourceKind } from '../source/kinds.ts';
 import { commaList, quoted } from '../text.ts';
+import { compilePatterns, type Pattern } from './patterns.ts';
 
 const RELOADER = 'reloader.stakater.com';
 const WAVE = 'wave.pusher.com';
@@ -26,14 +26,6 @@ const UNDERSTOOD: ReadonlySet<string> = new Set([
   `deployment.${RELOADER}/paused-at`,
   `${RELOADER}/match`,
 ]);
-/** Bounds the time that a workload's patterns can cost an admission. */
-const MOST_PATTERNS = 50;
-const LONGEST_PATTERN = 256;
-
-export interface Pattern {
-  readonly kind: SourceKind;
-  matches(name: string): boolean;
-}
 
 export interface PeerSettings {
   /** Whether the workload asks to be rolled at all. */
@@ -62,10 +54,6 @@ export function isPeerKey(key: string): boolean {
 
 export function peersIgnore(sourceAnnotations: StringMap): boolean {
   return sourceAnnotations[`${RELOADER}/ignore`] === 'true';
-}
-
-export function matchesAny(patterns: readonly Pattern[], source: SourceId): boolean {
-  return patterns.some((pattern) => pattern.kind === sourceKind(source) && pattern.matches(sourceName(source)));
 }
 
 export function translatePeers(workload: Annotated): PeerSettings {
@@ -115,21 +103,8 @@ function reloadList(
   const key = `${kind}.${RELOADER}/reload`;
   const items = commaList(annotations[key] ?? '');
   const expressions = items.filter((item) => !isValidName(item));
-  if (expressions.length > MOST_PATTERNS) complain(key, `only the first ${MOST_PATTERNS} patterns count`, 'use fewer');
-  const patterns = expressions.slice(0, MOST_PATTERNS).flatMap((expression) => {
-    const compiled = compile(expression);
-    if (!compiled) complain(key, `${quoted(expression)} is no valid RE2 pattern`, 'correct or remove it');
-    return compiled ? [{ kind, matches: (name: string) => compiled.matcher(name).find() }] : [];
-  });
+  const patterns = compilePatterns(kind, expressions, (problem, fix) => complain(key, problem, fix));
   return { names: items.filter(isValidName).map((name): SourceId => `${kind}/${name}`), patterns };
-}
-
-function compile(expression: string): RE2JS | undefined {
-  try {
-    return expression.length > LONGEST_PATTERN ? undefined : RE2JS.compile(`^${expression}$`);
-  } catch {
-    return undefined;
-  }
 }
 
 function waveExtras(kind: SourceKind, { namespace, annotations }: Annotated, complain: Complain): SourceId[] {

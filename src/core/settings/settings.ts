@@ -1,6 +1,7 @@
 import { warning, type Finding, type FindingCode } from '../findings/finding.ts';
 import type { FieldPath, StringMap } from '../json.ts';
-import { matchesAny, translatePeers, type Pattern, type PeerSettings } from './peers.ts';
+import { matchesAny, type Pattern } from './patterns.ts';
+import { translatePeers, type PeerSettings } from './peers.ts';
 import { SETTING_PARSERS, WORKLOAD_PARSERS, type Layer, type Mode } from './values.ts';
 import type { Windows } from './window.ts';
 import { isSnapshotName, PIN, type PinLevel } from '../stamp/snapshot.ts';
