@@ -37,12 +37,13 @@ export function describeChanges(
 }
 
 function describeChange(dependency: Dependency, before: Digests | undefined): string {
-  const { source, reading, rolls } = dependency;
+  const { source, reading, rolls, unseen } = dependency;
   const now = digestsOf(dependency);
   if (reading?.status === 'missing') return `${source} was deleted`;
   if (!before || !now) return `${source} changed`;
   const keys = [...new Set([...before.keys(), ...now.keys()])]
     .filter((key) => before.get(key) !== now.get(key) && (rolls === 'all' || rolls?.includes(key)))
+    .filter((key) => !unseen.has(key))
     .sort();
   return keys.length > 0
     ? `${source} changed in ${keys.length > 1 ? 'keys' : 'key'} ${enumerate(keys, 120)}`

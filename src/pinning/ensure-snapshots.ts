@@ -1,8 +1,9 @@
 import type { Dependency } from '../core/plan/dependencies.ts';
+import { currentValues } from '../core/plan/values.ts';
 import { sourceName } from '../core/source/id.ts';
 import { entryOf, type Marks } from '../core/stamp/marks.ts';
 import { needsNoSnapshot, snapshotName, type SnapshotFailure, type Unpinnable } from '../core/stamp/snapshot.ts';
-import { isCurrent, stampKey, stampOf, type Stamp } from '../core/stamp/stamp.ts';
+import { coverageHash, isCurrent, stampKey, stampOf, type Stamp } from '../core/stamp/stamp.ts';
 import { stampIn } from '../core/stamp/state.ts';
 import { decided, withUnpinnable, type Assessment, type Planned } from '../sources/assess.ts';
 import type { Provider, ReadOptions } from '../sources/provider.ts';
@@ -76,14 +77,18 @@ async function provide(
 
 /** How to make a stamp's snapshot; undefined unless the source still holds what the stamp stands for. */
 export function orderFor({ input }: Planned, marks: Marks, { dependency, stamp }: Pinned): Order | undefined {
-  const { source, reading, rolls, extent, values } = dependency;
+  const { source, reading, rolls, extent, files, unseen, values } = dependency;
   const [current] = values;
   if (reading?.status !== 'present' || !rolls || !extent || !current?.pinned) return undefined;
   const entry = entryOf(marks, source);
   // Under a key that is gone, the base is the record that the content has stayed the same.
   const vouched =
     stamp.text === entry.stamp?.text && stamp.keyId !== current.keyId && isCurrent(stampIn(entry.base), values);
-  if (stamp.coverage !== current.coverage || !(isCurrent(stamp, values) || vouched)) return undefined;
-  const recipe = { source, stamp: stamp.text, coverage: rolls, extent };
-  return { namespace: input.workload.namespace, recipe, content: reading, keys: input.keys };
+  if (!isCurrent(stamp, values) && !vouched) return undefined;
+  const { namespace } = input.workload;
+  const plain = { source, stamp: stamp.text, coverage: rolls, extent };
+  const recipe = [plain, { ...plain, files }].find((each) => coverageHash(each) === stamp.coverage);
+  // A stamp from a version that counted the unseen keys names a snapshot that has them.
+  const counted = isCurrent(stamp, currentValues(namespace, dependency, rolls, input.keys, extent));
+  return recipe && { namespace, recipe, content: reading, omit: counted ? new Set() : unseen, keys: input.keys };
 }

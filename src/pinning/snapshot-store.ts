@@ -22,6 +22,8 @@ export interface Order {
   readonly recipe: Recipe;
   /** The reading that the stamp was made from. */
   readonly content: Content;
+  /** The binary keys that the stamp leaves out. */
+  readonly omit: ReadonlySet<string>;
   readonly keys: Keyring | undefined;
 }
 
@@ -67,18 +69,18 @@ export class SnapshotStore {
     order: Order,
     options: { readonly dryRun: boolean; readonly deadline: number },
   ): Promise<SnapshotFailure | undefined> {
-    const { namespace, recipe, content, keys } = order;
+    const { namespace, recipe, keys } = order;
     const kind = sourceKind(recipe.source);
     const name = snapshotName(recipe.source, recipe.stamp);
     const path = (object?: string): string => pathOf(SOURCE_RESOURCES[kind], namespace, object);
     const timeout = (): { timeoutMs: number } => ({ timeoutMs: Math.max(options.deadline - Date.now(), 1) });
     try {
       const source = await this.#client.get(path(sourceName(recipe.source)), timeout());
-      if (!source || !sameContent(recipe, content, digestSource(kind, source)))
+      if (!source || !sameContent(order, digestSource(kind, source)))
         return { cause: 'the source changed meanwhile', sourceChanged: true };
       const query = { dryRun: options.dryRun ? 'All' : undefined };
       const made = await this.#client
-        .create(path(), snapshotOf(recipe, name, source), { ...timeout(), query })
+        .create(path(), snapshotOf(order, name, source), { ...timeout(), query })
         .catch((error: unknown) => {
           // Another replica was quicker. The quota is checked first, so it may be the one that refuses.
           if (!hasStatus(error, 403, 409)) throw error;
@@ -93,14 +95,20 @@ export class SnapshotStore {
   }
 }
 
-function sameContent(recipe: Recipe, planned: Content, found: Content): boolean {
-  const names = [...planned.digests.keys(), ...found.digests.keys()].filter((key) => holdsKey(recipe, key));
+function copies({ recipe, omit }: Order, key: string): boolean {
+  return holdsKey(recipe, key) && !omit.has(key);
+}
+
+function sameContent(order: Order, found: Content): boolean {
+  const planned = order.content;
+  const names = [...planned.digests.keys(), ...found.digests.keys()].filter((key) => copies(order, key));
   return names.every((key) => planned.digests.get(key) === found.digests.get(key));
 }
 
 /** None of the source's labels, annotations or owners: a GitOps tool would take the copy for its own and prune it. */
-function snapshotOf(recipe: Recipe, name: string, source: Json): Json {
-  const copy = (field: string): Json => stringMap(object(source[field]), (key) => holdsKey(recipe, key));
+function snapshotOf(order: Order, name: string, source: Json): Json {
+  const { recipe } = order;
+  const copy = (field: string): Json => stringMap(object(source[field]), (key) => copies(order, key));
   const info = SOURCE_KINDS[sourceKind(recipe.source)];
   const stored = info.dataFields.filter(({ writeOnly }) => !writeOnly);
   return {

@@ -1,5 +1,6 @@
 /** Says when a workload's pods need fresh files. Pure. */
-import { currentValues, type Dependency } from '../core/plan/dependencies.ts';
+import type { Dependency } from '../core/plan/dependencies.ts';
+import { currentValues } from '../core/plan/values.ts';
 import { isStamping } from '../core/settings/settings.ts';
 import type { SourceId } from '../core/source/id.ts';
 import { isCurrent, shortHash, type Stamp } from '../core/stamp/stamp.ts';

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Plan } from '../core/plan/plan.ts';
 import { snapshotName } from '../core/stamp/snapshot.ts';
+import { unseenKeys } from '../core/source/file-keys.ts';
 import { sourceKind, type SourceId } from '../core/source/id.ts';
 import type { Content, Readings } from '../core/source/reading.ts';
 import { compareStamp, isCurrent, stampKey, stampOf, type Coverage } from '../core/stamp/stamp.ts';
@@ -72,22 +73,27 @@ function sameDelivery(a: Use, b: Use): boolean {
 
 /** Times say nothing here: whenever a pinned container starts, it reads the snapshot. */
 function judgeSnapshot(given: Case, snapshot: SourceId): Verdict {
-  const { source, values, reading, rolls, uses } = given.dependency;
+  const { source, values, reading, rolls, uses, files } = given.dependency;
   const comparison = compareStamp(stampOf(given.pod.stamps, source), values);
   const copy = given.snapshots?.get(snapshot);
-  const same =
-    comparison !== 'incomparable'
-      ? comparison === 'same'
-      : copy?.status === 'present' && reading?.status === 'present'
-        ? sameContent(copy, reading, rolls ?? union(uses) ?? [])
-        : undefined;
+  const byCopy =
+    copy?.status === 'present' && reading?.status === 'present'
+      ? sameContent(copy, reading, rolls ?? union(uses) ?? [], files)
+      : undefined;
+  // A stamp from an earlier version may differ only in binary keys that no container sees.
+  const byStamp = comparison === 'incomparable' ? undefined : comparison === 'same';
+  const same = byStamp === false && files ? (byCopy ?? false) : (byStamp ?? byCopy);
   if (same === undefined) return unknown("cannot be compared with the pod's snapshot");
   return same ? current("equals the pod's snapshot") : stale('differs from the snapshot that the pod is pinned to');
 }
 
-function sameContent(a: Content, b: Content, coverage: Coverage): boolean {
+function sameContent(a: Content, b: Content, coverage: Coverage, files: Dependency['files']): boolean {
   const keys = coverage === 'all' ? [...a.digests.keys(), ...b.digests.keys()] : coverage;
-  return keys.every((key) => a.digests.get(key) === b.digests.get(key));
+  const [unseenInA, unseenInB] = [unseenKeys(a, coverage, files), unseenKeys(b, coverage, files)];
+  return keys.every(
+    (key) =>
+      (unseenInA.has(key) ? undefined : a.digests.get(key)) === (unseenInB.has(key) ? undefined : b.digests.get(key)),
+  );
 }
 
 function judgeContainer(given: Case, container: PodContainer): Verdict {

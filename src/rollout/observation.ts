@@ -1,7 +1,8 @@
 /** What `next()` and its policies get to see. */
 import type { Plan, PlanInput } from '../core/plan/plan.ts';
 import { storedWorkload } from '../core/plan/write.ts';
-import { currentValues, type Dependency } from '../core/plan/dependencies.ts';
+import type { Dependency } from '../core/plan/dependencies.ts';
+import { currentValues } from '../core/plan/values.ts';
 import type { Stamp } from '../core/stamp/stamp.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { Workload } from '../core/workload/workload.ts';

@@ -36,7 +36,7 @@ function snapshot(kind, name, recipe, body) {
 const CASES = [
   {
     of: 'a whole ConfigMap',
-    uses: [envFrom(APP)],
+    uses: [volume(APP)],
     expected: snapshot(
       'ConfigMap',
       'restamp-app-2fff445f2b5259f4',

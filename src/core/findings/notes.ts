@@ -56,7 +56,9 @@ function shadowedVariables({ uses, variables }: Workload, dependencies: readonly
   const readings = new Map(dependencies.map(({ source, reading }) => [source, reading]));
   const namesFrom = (use: Use): string[] => {
     const reading = readings.get(use.source);
-    return reading?.status === 'present' ? [...reading.digests.keys()].map((key) => use.target + key) : [];
+    if (reading?.status !== 'present') return [];
+    const binary = new Set(reading.binaryKeys);
+    return [...reading.digests.keys()].filter((key) => !binary.has(key)).map((key) => use.target + key);
   };
   const advice = { problem: 'a later definition overrides it', fix: 'remove one of the two' };
   return [...variables].flatMap(([container, explicit]) => {

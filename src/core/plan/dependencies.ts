@@ -1,12 +1,14 @@
 import { peersIgnore } from '../settings/peers.ts';
 import type { Settings } from '../settings/settings.ts';
 import { extentOf, type PinLevel } from '../stamp/snapshot.ts';
+import { fileKeys, unseenKeys } from '../source/file-keys.ts';
 import { sourceKind, type SourceId } from '../source/id.ts';
 import { SOURCE_KINDS } from '../source/kinds.ts';
 import { IGNORE_ON_SOURCE, type Reading, type Readings } from '../source/reading.ts';
-import { parseStamp, stampValue, type Coverage, type Extent, type Keyring, type Stamp } from '../stamp/stamp.ts';
+import type { Coverage, Extent, Keyring, Shape, Stamp } from '../stamp/stamp.ts';
 import type { Use } from '../source/uses.ts';
 import type { Workload } from '../workload/workload.ts';
+import { seenValues } from './values.ts';
 
 /** Bounds the reads of one admission, and keeps the stamps inside the 256 KiB that annotations may take. */
 const MAX_SOURCES = 1000;
@@ -15,6 +17,9 @@ const OVER_LIMIT: Reading = { status: 'unchecked', cause: `past the limit of ${M
 
 /** The cluster keeps these current in every namespace, and their readers expect that. */
 const CLUSTER_MANAGED: ReadonlySet<SourceId> = new Set(['configmap/kube-root-ca.crt', 'configmap/istio-ca-root-cert']);
+
+const WHOLE: Shape = { coverage: 'all' };
+const NOT_COVERED = { rolls: undefined, refreshes: undefined, files: undefined };
 
 /** One source of a workload: what it holds now, and what Restamp does when that changes. */
 export interface Dependency {
@@ -27,6 +32,9 @@ export interface Dependency {
   /** The keys whose change needs a rollout, and those whose change needs only fresh files. */
   readonly rolls: Coverage | undefined;
   readonly refreshes: Coverage | undefined;
+  /** Where env reads it: the keys of `rolls` that are mounted too, and the binary keys that are not, and so do not count. */
+  readonly files: readonly string[] | undefined;
+  readonly unseen: ReadonlySet<string>;
   /** Whether pods get it from a snapshot, where they can. */
   readonly pinnable: boolean;
   readonly extent: Extent | undefined;
@@ -78,31 +86,24 @@ export function findDependencies(
   return [...usesOf].map(([source, uses]) => {
     const reading = readingOf(source, settings, readings);
     const untracked = reading === OVER_LIMIT ? 'over-limit' : whyUntracked(source, settings, reading);
-    const { rolls, refreshes } = untracked
-      ? { rolls: undefined, refreshes: undefined }
-      : coverageOf(source, uses, settings);
+    const { rolls, refreshes, files } = untracked ? NOT_COVERED : coverageOf(source, uses, settings);
     const lacking = whatIsMissing(uses, reading);
     const pinnable = isPinnedAt(pin, source) && uses.length > 0 && rolls !== undefined && !refreshes;
     const formats = !everPinned ? [false] : pinnable && !lacking.missing ? [true, false] : [false, true];
-    const values = (rolls ? [rolls, ...narrowerCoverages(uses, rolls)] : []).flatMap((coverage) =>
-      // Hot reload narrows no snapshot, so a pinned stamp that leaves out a use is an earlier template's.
-      formats
-        .filter((pinned) => !pinned || coverage === rolls || coversAll(coverage, uses))
-        .flatMap((pinned) =>
-          currentValues(
-            workload.namespace,
-            { source, reading },
-            coverage,
-            keys,
-            pinned ? extentOf(uses, coverage) : undefined,
-          ),
-        ),
+    const valuesOf = (shape: Shape, pinned: boolean): Stamp[] => {
+      const extent = pinned ? extentOf(uses, shape.coverage) : undefined;
+      return seenValues(workload.namespace, { source, reading }, { ...shape, extent }, keys);
+    };
+    const own = rolls ? formats.flatMap((pinned) => valuesOf({ coverage: rolls, files }, pinned)) : [];
+    const earlier = (rolls ? earlierShapes(source, uses, { coverage: rolls, files }) : []).flatMap((shape) =>
+      formats.filter((pinned) => !pinned || shape.pinnable).flatMap((pinned) => valuesOf(shape, pinned)),
     );
+    const values = [...own, ...earlier.filter(({ scheme }) => !own.some((value) => value.scheme === scheme))];
     const extent = pinnable ? extentOf(uses, rolls) : undefined;
-    const whole: Coverage[] = everPinned && refreshes ? ['all', union(uses) ?? 'all'] : [];
-    const pinnedValues = (coverage: Coverage): Stamp[] =>
-      currentValues(workload.namespace, { source, reading }, coverage, keys, extentOf(uses, coverage));
-    const others = { unlessHot: whole.flatMap(pinnedValues), asExtra: pinnable ? pinnedValues('all') : [] };
+    const unseen = unseenKeys(reading, rolls, files);
+    const whole = everPinned && refreshes ? [WHOLE, shapeOf(source, uses) ?? WHOLE] : [];
+    const unlessHot = whole.flatMap((shape) => valuesOf(shape, true));
+    const others = { files, unseen, unlessHot, asExtra: pinnable ? valuesOf(WHOLE, true) : [] };
     return { source, uses, reading, untracked, rolls, refreshes, pinnable, extent, ...lacking, values, ...others };
   });
 }
@@ -136,25 +137,34 @@ function coverageOf(
   source: SourceId,
   uses: readonly Use[],
   settings: Settings,
-): Pick<Dependency, 'rolls' | 'refreshes'> {
+): Pick<Dependency, 'rolls' | 'refreshes' | 'files'> {
   const hot = settings.hotReload === 'all' || settings.hotReload.has(source);
   const refreshed = (use: Use): boolean => hot && use.via === 'directory';
   const refreshes = union(uses.filter(refreshed));
   // `extra` asks for the whole source, but does not undo a hot reload of it.
   const whole = settings.extra.has(source) && !refreshes;
-  return { rolls: whole ? 'all' : union(uses.filter((use) => !refreshed(use))), refreshes };
+  const fixed = uses.filter((use) => !refreshed(use));
+  const shape = whole ? WHOLE : shapeOf(source, fixed);
+  return { rolls: shape?.coverage, files: shape?.files, refreshes };
 }
 
-/** What a stamp covered before `extra` was set or `hot-reload` removed, so that a change with that write is not lost. */
-function narrowerCoverages(uses: readonly Use[], rolls: Coverage): Coverage[] {
-  const fixed = uses.filter((use) => use.via !== 'directory');
-  return [union(uses), union(fixed)].filter(
-    (keys): keys is readonly string[] => Array.isArray(keys) && (rolls === 'all' || keys.length < rolls.length),
-  );
+function shapeOf(source: SourceId, uses: readonly Use[]): Shape | undefined {
+  const coverage = union(uses);
+  return coverage && { coverage, files: fileKeys(source, uses, coverage) };
 }
 
-function coversAll(coverage: Coverage, uses: readonly Use[]): boolean {
-  return coverage === 'all' || uses.every(({ keys }) => keys !== 'all' && keys.every((key) => coverage.includes(key)));
+/**
+ * What a stamp covered before `extra` was set or `hot-reload` removed, so that a change with that write is not lost.
+ * Hot reload narrows no snapshot, so a pinned stamp that leaves out a use is an earlier template's.
+ */
+function earlierShapes(source: SourceId, uses: readonly Use[], now: Shape): (Shape & { pinnable: boolean })[] {
+  const size = (keys: Coverage | undefined): number => (keys === 'all' ? Infinity : (keys?.length ?? Infinity));
+  const isNarrower = ({ coverage, files }: Shape): boolean =>
+    size(coverage) === size(now.coverage) ? size(files) < size(now.files) : size(coverage) < size(now.coverage);
+  return [uses, uses.filter((use) => use.via !== 'directory')].flatMap((some) => {
+    const shape = shapeOf(source, some);
+    return shape && isNarrower(shape) ? [{ ...shape, pinnable: some === uses }] : [];
+  });
 }
 
 export function union(uses: readonly Use[]): Coverage | undefined {
@@ -175,24 +185,4 @@ function whatIsMissing(
     !reading.digests.has(key) || (use.via === 'env' && reading.binaryKeys.includes(key));
   const missingKeys = [...new Set(required.flatMap((use) => use.needs.filter((key) => lacks(use, key))))];
   return { missing: missingKeys.length > 0, missingKeys };
-}
-
-/** The stamp for some keys of a source, under the current key and then the previous one. */
-export function currentValues(
-  namespace: string,
-  { source, reading }: Pick<Dependency, 'source' | 'reading'>,
-  coverage: Coverage | undefined,
-  keys: Keyring | undefined,
-  extent?: Extent,
-): Stamp[] {
-  if (!coverage || !reading || reading.status === 'unchecked') return [];
-  const subject = {
-    namespace,
-    source,
-    coverage,
-    extent,
-    digests: reading.status === 'present' ? reading.digests : undefined,
-  };
-  if (!SOURCE_KINDS[sourceKind(source)].confidential) return [parseStamp(stampValue(subject))];
-  return [keys?.current, keys?.previous].flatMap((key) => (key ? [parseStamp(stampValue(subject, key))] : []));
 }

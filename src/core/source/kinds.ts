@@ -7,6 +7,8 @@ export interface DataField {
   readonly encoding: 'utf8' | 'base64';
   /** The field occurs in manifests only: the API server merges it into another. */
   readonly writeOnly?: boolean;
+  /** The kubelet offers its keys as files, but not as env. */
+  readonly filesOnly?: boolean;
 }
 
 export interface SourceKindInfo {
@@ -47,7 +49,7 @@ const TABLE = {
     references: { envFrom: 'configMapRef', env: 'configMapKeyRef', volume: 'configMap', volumeName: 'name' },
     dataFields: [
       { name: 'data', encoding: 'utf8' },
-      { name: 'binaryData', encoding: 'base64' },
+      { name: 'binaryData', encoding: 'base64', filesOnly: true },
     ],
   },
   secret: {

@@ -1,7 +1,7 @@
 import { list, object, parseJson, text, type StringMap } from '../json.ts';
 import type { SourceId } from '../source/id.ts';
 import { parseStamp, shortHash, stampKey, type Coverage, type Extent, type Stamp } from './stamp.ts';
-import type { Use } from '../source/uses.ts';
+import { isEnv, type Use } from '../source/uses.ts';
 
 export const PIN_LEVELS = ['configmaps', 'all'] as const;
 export type PinLevel = (typeof PIN_LEVELS)[number];
@@ -22,6 +22,8 @@ export interface Recipe {
   readonly stamp: string;
   readonly coverage: Coverage;
   readonly extent: Extent;
+  /** If given, the snapshot has no binary key but these. */
+  readonly files?: readonly string[] | undefined;
 }
 
 /** Why a snapshot does not exist and cannot be made. */
@@ -81,8 +83,16 @@ export function holdsKey({ coverage, extent }: Recipe, key: string): boolean {
   return coverage === 'all' || [coverage, extent.required, extent.optional].some((keys) => keys.includes(key));
 }
 
+function covers(coverage: Coverage, key: string): boolean {
+  return coverage === 'all' || coverage.includes(key);
+}
+
 /** Whether a snapshot has all that a use reads or needs. An injected sidecar may want more than the template did. */
-export function serves(recipe: Recipe, { keys, needs }: Use): boolean {
+export function serves(recipe: Recipe, use: Use): boolean {
+  const { keys, needs } = use;
+  const { files } = recipe;
+  const mountable = (key: string): boolean => files?.includes(key) === true || !covers(recipe.coverage, key);
+  if (files && !isEnv(use) && (keys === 'all' || ![...keys, ...needs].every(mountable))) return false;
   return recipe.coverage === 'all' || (keys !== 'all' && [...keys, ...needs].every((key) => holdsKey(recipe, key)));
 }
 
@@ -93,5 +103,6 @@ export function parseRecipe(annotations: StringMap, source: SourceId, stamp: str
   const keys = (value: unknown): string[] => list(value).map(text);
   const { required, optional } = object(claimed.extent);
   const coverage = claimed.coverage === 'all' ? 'all' : keys(claimed.coverage);
-  return { source, stamp, coverage, extent: { required: keys(required), optional: keys(optional) } };
+  const files = claimed.files === undefined ? {} : { files: keys(claimed.files) };
+  return { source, stamp, coverage, extent: { required: keys(required), optional: keys(optional) }, ...files };
 }

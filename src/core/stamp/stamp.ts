@@ -23,12 +23,18 @@ export interface Keyring {
   readonly previous?: ChecksumKey | undefined;
 }
 
-export interface Subject {
-  readonly namespace: string;
-  readonly source: SourceId;
+/** Which of a source's keys a stamp is about. */
+export interface Shape {
   readonly coverage: Coverage;
   /** Given for a pinned stamp. */
   readonly extent?: Extent | undefined;
+  /** If given, no binary key counts but these, which are the ones that the pod mounts. */
+  readonly files?: readonly string[] | undefined;
+}
+
+export interface Subject extends Shape {
+  readonly namespace: string;
+  readonly source: SourceId;
   /** Undefined for an absent source. */
   readonly digests: ReadonlyMap<string, string> | undefined;
 }
@@ -82,12 +88,18 @@ export function isStampKey(key: string): boolean {
 
 /** `<format>.<key id>.<coverage>.<digest>`. Without a key it is a plain hash, which is for ConfigMaps only. */
 export function stampValue(subject: Subject, key?: ChecksumKey): string {
-  const { extent } = subject;
-  const coverage = shortHash(
-    JSON.stringify(extent ? [subject.coverage, extent.required, extent.optional] : subject.coverage),
-    8,
-  );
-  return [extent ? PINNED_FORMAT : FORMAT, key?.id ?? UNKEYED, coverage, digest(subject, key)].join('.');
+  const format = subject.extent ? PINNED_FORMAT : FORMAT;
+  return [format, key?.id ?? UNKEYED, coverageHash(subject), digest(subject, key)].join('.');
+}
+
+/** The same stamp, with a coverage that says which binary keys count. */
+export function withFiles({ text }: Stamp, shape: Shape): Stamp {
+  return parseStamp(text.split('.').with(2, coverageHash(shape)).join('.'));
+}
+
+export function coverageHash({ coverage, extent, files }: Shape): string {
+  const keys = files ? { keys: coverage, files } : coverage;
+  return shortHash(JSON.stringify(extent ? [keys, extent.required, extent.optional] : keys), 8);
 }
 
 function digest({ namespace, source, coverage, digests }: Subject, key: ChecksumKey | undefined): string {

@@ -62,10 +62,11 @@ describe.each([
   });
 });
 
-test('binaryData counts by its bytes, as data does', () => {
+test('mounted binaryData counts by its bytes, as data does', () => {
   const binary = (bytes) => ({ [APP]: { binaryData: base64({ a: bytes }) } });
-  expect(rolls(workload(), binary([0xff]), binary([0xfe]))).toBe(true);
-  expect(rolls(workload(), config('1'), binary('1'))).toBe(false);
+  const mounting = workload([volume(APP)]);
+  expect(rolls(mounting, binary([0xff]), binary([0xfe]))).toBe(true);
+  expect(rolls(mounting, config('1'), binary('1'))).toBe(false);
 });
 
 test('pull secrets and volume plugin credentials are not tracked', () => {

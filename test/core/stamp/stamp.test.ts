@@ -11,6 +11,7 @@ import {
   key,
   rolls,
   secret,
+  volume,
   workload,
 } from '../../support/builders.ts';
 
@@ -23,7 +24,7 @@ const stampKeys = (...names) =>
 test.each([
   ['a whole ConfigMap', envFrom(APP), configMap(DATA), 'v1.sha256.5cf7504d.cfd4ecc38689186809b3106c0e95515c'],
   ['one key', env(APP, 'a'), configMap(DATA), 'v1.sha256.0eb5b8d6.7bb70fd1a78f6635ee365af8488b44d0'],
-  ['binary data', envFrom(APP), { binaryData: { a: 'AP8=' } }, 'v1.sha256.5cf7504d.dcbe86ec76068d906cc3150f296e2d07'],
+  ['binary data', volume(APP), { binaryData: { a: 'AP8=' } }, 'v1.sha256.5cf7504d.dcbe86ec76068d906cc3150f296e2d07'],
   ['an empty ConfigMap', envFrom(APP), {}, 'v1.sha256.5cf7504d.4f53cda18c2baa0c0354bb5f9a3ecbe5'],
   ['an absent ConfigMap', envFrom(APP, { optional: true }), undefined, 'v1.sha256.5cf7504d.absent'],
   ['a whole Secret', envFrom(DB), secret(DATA), 'v1.f9481a18.5cf7504d.00bfe2a4ddba96ebe140ef09b0fec9f3'],
