@@ -1,3 +1,4 @@
+import { FairLine } from './fair-line.ts';
 import { retryDelay } from './retry.ts';
 
 export interface WorkQueueOptions {
@@ -11,11 +12,14 @@ export interface WorkQueueOptions {
 /** Node fires a timer of more than 24 days at once. Looking again too early is harmless. */
 const LONGEST_WAIT_MS = 86_400_000;
 
-/** Keys that need a look. A key waits once however often it is added, and is never worked on twice at a time. */
+/**
+ * Keys that need a look. A key waits once however often it is added, and is never worked on twice at a time. A key starts
+ * with its namespace, and the namespaces take turns.
+ */
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
-  readonly #urgent = new Set<string>();
-  readonly #waiting = new Set<string>();
+  readonly #urgent = new FairLine();
+  readonly #waiting = new FairLine();
   readonly #active = new Set<string>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #failures = new Map<string, number>();
@@ -45,11 +49,11 @@ export class WorkQueue {
   }
 
   #dispatch(): void {
-    for (const lane of [this.#urgent, this.#waiting]) {
-      for (const key of lane) {
-        if (!this.#started || this.#options.signal.aborted || this.#active.size >= this.#options.workers) return;
-        if (!this.#active.has(key) && lane.delete(key)) void this.#run(key);
-      }
+    const isIdle = (key: string): boolean => !this.#active.has(key);
+    while (this.#started && !this.#options.signal.aborted && this.#active.size < this.#options.workers) {
+      const key = this.#urgent.take(isIdle) ?? this.#waiting.take(isIdle);
+      if (key === undefined) return;
+      void this.#run(key);
     }
   }
 

@@ -32,6 +32,14 @@ test('a key waits once however often it is added, and an urgent one goes first',
   expect(order()).toEqual(['a', 'c', 'b']);
 });
 
+test('namespaces take turns, however many keys one of them has', async () => {
+  const { queue, order } = started(['big/1', 'big/2', 'big/3', 'big/4'], slowly);
+  for (const key of ['small/1', 'small/2', 'tiny/1']) queue.add(key);
+  expect(queue.depth).toBe(6);
+  await vi.runAllTimersAsync();
+  expect(order()).toEqual(['big/1', 'big/2', 'small/1', 'tiny/1', 'big/3', 'small/2', 'big/4']);
+});
+
 test('a key that is added during its work runs again afterwards, and blocks no other', async () => {
   const { queue, order } = started(['a'], slowly, 4);
   for (const key of ['a', 'b']) queue.add(key);
