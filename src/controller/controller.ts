@@ -79,7 +79,7 @@ export class Controller {
       context,
     );
     const journal = new Journal(context, [metrics.sink]);
-    const slots = new Slots(limits.maxConcurrentRollouts, (key) => this.#queue.add(key, true));
+    const slots = new Slots(limits.maxConcurrentRollouts, clock, (key) => this.#queue.add(key, true));
     this.#parts = {
       client,
       log,

@@ -43,7 +43,7 @@ export function observe(
   const controller = {
     limits,
     ...listed,
-    slotFree: slots.isFreeFor(key),
+    slotAt: slots.freeAt({ key, namespace }),
     changedAt: (source: SourceId) => sources.changedAt(namespace, source) ?? now,
   };
   return { now, input, plan, controller, fleet: fleet.around(input, (other) => records.get(other)?.rollout) };

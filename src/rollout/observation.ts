@@ -34,8 +34,8 @@ export interface Fleet {
 /** What only the leading controller knows. */
 export interface ControllerView {
   readonly limits: Limits;
-  /** Whether the workload has a slot under the cap, or can take one. */
-  readonly slotFree: boolean;
+  /** From when the workload has a slot under the cap, or can take one. Undefined if it must wait for another's. */
+  readonly slotAt: number | undefined;
   /** The pods of the rollout that is being watched. Undefined if they were not listed this time. */
   readonly pods: NewPods | 'unknown' | undefined;
   /** Whether some pods of a workload that is about to restart are broken already. */

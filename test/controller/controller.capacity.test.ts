@@ -99,6 +99,19 @@ describe('a free slot', () => {
     expect(queued(sim, waiting)).toHaveLength(3);
   });
 
+  test('is not needed after a minute by one rollout at a time, while another namespace holds them all', async () => {
+    const sim = await simulate(unstaged(cap(2)));
+    const greedy = deployments(4, { namespace: 'greedy', minReadySeconds: 500 });
+    const others = ['a', 'b'].flatMap((namespace) => deployments(2, { namespace, minReadySeconds: 10 }));
+    const configs = (value, ...namespaces) => namespaces.map((namespace) => config(value, { namespace }));
+    await sim.deploy(...configs(1, 'greedy', 'a', 'b'), ...greedy, ...others);
+    await sim.apply(...configs(2, 'greedy'), ...greedy.slice(1));
+    await sim.apply(...configs(2, 'a', 'b'));
+    await sim.advance(4 * MINUTE);
+    expect(others.map((app) => sim.rollouts(app))).toEqual([[65], [125], [77], [137]]);
+    expect(queued(sim, greedy)).toEqual([greedy[0]]);
+  });
+
   test('goes in turn to namespaces that hold equally few', async () => {
     const sim = await simulate(cap(1));
     const names = ['a', 'b', 'c'];

@@ -6,9 +6,13 @@ const claim = (key) => ({ key, namespace: key[0] });
 
 function requested(cap, keys) {
   const granted = [];
-  const slots = new Slots(cap, (key) => granted.push(key));
+  const slots = new Slots(
+    cap,
+    () => 0,
+    (key) => slots.holds(key) && granted.push(key),
+  );
   const request = (key) => {
-    slots.set(claim(key), slots.isFreeFor(key) ? 'occupy' : 'wait');
+    slots.set(claim(key), slots.freeAt(claim(key)) === 0 ? 'occupy' : 'wait');
     return slots.holds(key);
   };
   return { slots, granted, admitted: keys.filter(request) };

@@ -23,7 +23,7 @@ describe.for([
   });
 
   test('the state keeps an approval while the workload waits for a slot', () => {
-    expect(decided(approved, others, { view: { slotFree: false } }).state.approved).toBe(change);
+    expect(decided(approved, others, { view: { slotAt: undefined } }).state.approved).toBe(change);
     expect(decided(withState(web, { approved: change }), others).restart).toBe('rollout');
   });
 

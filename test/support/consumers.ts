@@ -94,7 +94,7 @@ export function ask(resource, others = [], options = {}) {
       .map((input) => ({ workload: input.workload, stake: stakeIn(input, source), record: recordOf(input.workload) }))
       .filter(({ stake }) => stake);
   const limits = { rolloutDeadlineMs: 10 * MINUTE, haltAfter, deletionGraceMs: 2 * MINUTE, replicatedSources: [] };
-  const controller = leads ? { limits, slotFree: true, ailing: false, changedAt: () => changedAt, ...view } : undefined;
+  const controller = leads ? { limits, slotAt: 0, ailing: false, changedAt: () => changedAt, ...view } : undefined;
   return [
     { ...seen, controller, fleet: { haltAfter, cap, complete, others: consumersOf } },
     { ...(recordOf(seen.input.workload) ?? NO_RECORD), ...record },

@@ -27,7 +27,7 @@ export function asController(seen, { wait, failed, finished, hold } = {}) {
   };
   const controller = {
     limits: { rolloutDeadlineMs: 600_000, haltAfter: 3, deletionGraceMs: 120_000 },
-    slotFree: hold?.reason !== 'queued',
+    slotAt: hold?.reason === 'queued' ? undefined : 0,
     pods: failed ? { count: 1, crashLooping: true, restarts: 2, mostRestarts: 2 } : undefined,
     changedAt: () => (wait ? now : now - HOUR),
   };

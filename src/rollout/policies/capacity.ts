@@ -3,8 +3,8 @@ import { controllerPolicy } from '../policy.ts';
 import { watchedRollout } from '../progress.ts';
 
 /** At most `--max-concurrent-rollouts` run at once. */
-export const capacity = controllerPolicy(({ input: { workload }, plan, controller }, record) => {
+export const capacity = controllerPolicy(({ input: { workload }, plan, controller: { slotAt }, now }, record) => {
   const suspects = suspectsFor(workload, watchedRollout(record, workload), plan.drift);
-  if (controller.slotFree || !needsSlot(workload, { sources: plan.drift, suspects })) return undefined;
-  return { obstacle: 'hold', hold: { reason: 'queued' }, awaitsSlot: true };
+  if (now >= (slotAt ?? Infinity) || !needsSlot(workload, { sources: plan.drift, suspects })) return undefined;
+  return { obstacle: 'hold', hold: { reason: 'queued' }, awaitsSlot: true, until: slotAt };
 });

@@ -3,7 +3,7 @@ import { capacity } from '../../../src/rollout/policies/capacity.ts';
 import { config } from '../../support/builders.ts';
 import { ask, DOWN, failed, pods, waiting } from '../../support/consumers.ts';
 
-const view = { slotFree: false };
+const view = { slotAt: undefined };
 
 test.for([
   ['is healthy', waiting('web')],
