@@ -2,7 +2,8 @@ import { guardOf, withGuard, withRejected } from '../core/stamp/canary-hold.ts';
 import { at, type Json } from '../core/json.ts';
 import { DEPLOYMENT } from '../core/workload/kinds.ts';
 import { mergePatchFor, patchFor } from '../core/stamp/patch.ts';
-import { formatState, type State } from '../core/stamp/state.ts';
+import { formatState, STATE, type State } from '../core/stamp/state.ts';
+import { parseWorkload } from '../core/workload/workload.ts';
 import { ApiError, type KubeClient } from '../kube/client.ts';
 import { DEPLOYMENTS, meta, pathOf, precondition, SERVICES } from '../kube/resources.ts';
 import { ensureSnapshots } from '../pinning/ensure-snapshots.ts';
@@ -17,6 +18,7 @@ import { isClosing, type Release } from './status.ts';
 import type { Canary } from './world.ts';
 
 const TIMEOUT_MS = 15_000;
+const HOLD = 'restamp.dev/hold';
 
 /** Makes the cluster follow a release's orders. Traffic goes first, so that no pod is taken from under it. */
 export async function act(
@@ -34,6 +36,7 @@ export async function act(
 
   if (orders.reject && stable) await writeState(client, stable, withRejected(stable.workload, release.config));
   if (replicas === undefined || isLeftover(canary, sight)) return removeCopy(client, canary, sight.copy);
+  if (canary.spec.onConfigChange && release.generation === canary.generation) await guardCopy(client, canary, sight);
   if (isClosing(release) || !layout) return scale(client, sight, replicas);
   await provideCopy(access, { canary, release, layout }, sight, replicas);
   if (orders.promote && stable && candidate?.change.type === 'due') await promote(access, stable, candidate);
@@ -49,6 +52,18 @@ export async function keepGuard(client: KubeClient, name: string, stable: Stable
   const { state, pin } = stable.workload;
   if ((guardOf(state) ?? name) !== name) return false;
   return writeState(client, stable, withGuard(state, wanted && pin ? name : undefined));
+}
+
+/** An earlier version froze the canary with `restamp.dev/hold`, which keeps unpinned sources from it too. */
+async function guardCopy(client: KubeClient, { namespace, name }: Canary, { copy, stable }: Sight): Promise<void> {
+  const workload = copy && parseWorkload(DEPLOYMENT, copy, namespace);
+  if (!copy || !workload?.pin || guardOf(workload.state) === name) return;
+  const annotations = {
+    [STATE]: formatState(withGuard(workload.state, name)),
+    [HOLD]: stable?.workload.annotations[HOLD] ?? null,
+  };
+  const metadata = { resourceVersion: meta(copy, 'resourceVersion'), annotations };
+  await client.patch(pathOf(DEPLOYMENTS, namespace, workload.name), { metadata });
 }
 
 async function writeState(client: KubeClient, { object, workload }: Stable, state: State): Promise<boolean> {

@@ -4,7 +4,8 @@ import { withGuard } from '../core/stamp/canary-hold.ts';
 import { at, objects, text, type Json, type StringMap } from '../core/json.ts';
 import { DEPLOYMENT } from '../core/workload/kinds.ts';
 import { isUnread } from '../core/plan/dependencies.ts';
-import { stampKey } from '../core/stamp/stamp.ts';
+import { staysOnSnapshot } from '../core/plan/guarded.ts';
+import { stampOf } from '../core/stamp/stamp.ts';
 import { enumerate, plain, quoted } from '../core/text.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
 import type { Write } from '../core/plan/write.ts';
@@ -82,7 +83,9 @@ export async function findCandidate(
 function changeIn({ plan, decision, input }: Assessment, subject: 'spec' | 'config', { onConfigChange }: Spec): Change {
   const undecided = (why: string): Change => ({ type: 'undecided', why });
   if (plan.dependencies.some(isUnread)) return undecided('a source cannot be read');
-  if (subject === 'config' && plan.drift.length === 0) {
+  // An unpinned source is no part of a release. It reaches the stable pods and the canary's as it does any workload.
+  const edited = plan.dependencies.filter((each) => plan.drift.includes(each.source) && staysOnSnapshot(plan, each));
+  if (subject === 'config' && edited.length === 0) {
     return plan.dependencies.some(({ missing }) => missing)
       ? undecided('required config is missing')
       : { type: 'none' };
@@ -91,13 +94,11 @@ function changeIn({ plan, decision, input }: Assessment, subject: 'spec' | 'conf
     return undecided(input.settings.hold ? 'restamp.dev/hold is set' : 'the config cannot roll; see restamp status');
   }
   // Without the policy, config reaches the canary as it does any workload.
-  const watched = plan.dependencies.filter(({ source }) =>
-    subject === 'config' ? plan.drift.includes(source) : onConfigChange,
-  );
+  const watched = subject === 'config' ? edited : onConfigChange ? plan.dependencies : [];
   const config: StringMap = Object.fromEntries(
     watched.flatMap(({ source }) => {
-      const stamp = decision.stamps[stampKey(source)];
-      return stamp === undefined ? [] : [[source, stamp]];
+      const stamp = stampOf(decision.stamps, source);
+      return stamp?.pinned ? [[source, stamp.text]] : [];
     }),
   );
   return { type: 'due', subject, config };

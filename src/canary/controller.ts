@@ -71,10 +71,10 @@ export class CanaryController {
     const canaries = this.#known.get(namespace);
     for (const { spec, status, name: owner } of canaries?.values() ?? []) {
       const awake = spec.onConfigChange || status.release || status.problem;
-      if (awake && [spec.appName, copyName(spec.appName)].includes(name)) this.#queue.add(`${namespace}/${owner}`);
+      if (awake && isAbout(spec, name)) this.#queue.add(`${namespace}/${owner}`);
     }
     const guard = guardOf(state);
-    if (guard && canaries?.get(guard)?.spec.appName !== name) this.#queue.add(`${namespace}//${name}`);
+    if (guard && !isAbout(canaries?.get(guard)?.spec, name)) this.#queue.add(`${namespace}//${name}`);
   }
 
   #put(canary: Canary): void {
@@ -110,6 +110,11 @@ export class CanaryController {
     const guard = workload && guardOf(workload.state);
     if (!guard) return;
     const owner = isValidName(guard) ? await client.get(pathOf(CANARIES, namespace, guard)) : undefined;
-    if (!owner || parseCanary(owner).spec.appName !== name) await keepGuard(client, guard, { object, workload }, false);
+    if (!isAbout(owner && parseCanary(owner).spec, name)) await keepGuard(client, guard, { object, workload }, false);
   }
+}
+
+/** Whether a Deployment is the stable one of this spec, or its canary. */
+function isAbout(spec: Canary['spec'] | undefined, deployment: string): boolean {
+  return spec !== undefined && [spec.appName, copyName(spec.appName)].includes(deployment);
 }

@@ -1,4 +1,5 @@
 import { at, object, objects, stringMap, text, type Json, type StringMap } from '../core/json.ts';
+import { withGuard } from '../core/stamp/canary-hold.ts';
 import { PIN } from '../core/stamp/snapshot.ts';
 import { isStampKey } from '../core/stamp/stamp.ts';
 import { formatState, NO_STATE, STATE } from '../core/stamp/state.ts';
@@ -45,11 +46,10 @@ export function canaryDeployment(
   const copied = (field: string): StringMap =>
     stringMap(at(source, 'metadata', field), (key) => !NOT_COPIED.some((pattern) => pattern.test(key)));
   const { template, minReadySeconds, strategy } = object(source.spec);
-  const state = formatState({ ...NO_STATE, base: decision.state.base, rejected: decision.state.rejected });
-  const frozen = {
-    'restamp.dev/hold': 'true',
-    'restamp.dev/suppress': [...input.settings.suppress, 'config-held'].join(),
-  };
+  const { base, rejected } = decision.state;
+  // The guard keeps the canary on the pinned content that it tries, and lets unpinned sources through.
+  const guard = canary.spec.onConfigChange ? canary.name : undefined;
+  const state = formatState(withGuard({ ...NO_STATE, base, rejected }, guard));
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
@@ -59,7 +59,7 @@ export function canaryDeployment(
       annotations: {
         ...copied('annotations'),
         'restamp.dev/mode': input.settings.mode,
-        ...(canary.spec.onConfigChange && frozen),
+        ...(guard && { 'restamp.dev/suppress': [...input.settings.suppress, 'config-held'].join() }),
         ...(state && { [STATE]: state }),
       },
     },

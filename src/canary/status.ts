@@ -1,4 +1,5 @@
 import { at, isObject, number, object, objects, stringMap, text, type Json, type StringMap } from '../core/json.ts';
+import { parseStamp } from '../core/stamp/stamp.ts';
 import { ROUTE_KINDS, type RouteRef } from './spec.ts';
 
 export const PHASES = ['Idle', 'Progressing', 'Paused', 'Promoting', 'Succeeded', 'Aborted'] as const;
@@ -24,7 +25,7 @@ export interface Release {
   readonly route?: RouteRef | undefined;
   /** A hash of the stable template at the start. */
   readonly template: string;
-  /** Under `onConfigChange`, the stamp of each source that the canary runs with. */
+  /** Under `onConfigChange`, the stamp of each pinned source that the canary runs with. */
   readonly config: StringMap;
   readonly stage: Stage;
   /** From 1. */
@@ -102,6 +103,11 @@ function parseReason({ reason, message }: Json): Reason {
   return { reason: text(reason), message: text(message) };
 }
 
+/** An earlier version recorded unpinned sources too, and an abort must not reject those. */
+function pinnedIn(config: StringMap): StringMap {
+  return stringMap(config, (source) => parseStamp(config[source] ?? '').pinned);
+}
+
 function parseRelease(release: Json): Release {
   const kind = ROUTE_KINDS.find((known) => known === at(release, 'route', 'kind'));
   const stage = STAGES.find((known) => known === release.stage);
@@ -113,7 +119,7 @@ function parseRelease(release: Json): Release {
     generation: number(release.generation) ?? 0,
     route: kind && { kind, name: text(at(release, 'route', 'name')) },
     template: text(release.template),
-    config: stringMap(release.config),
+    config: pinnedIn(stringMap(release.config)),
     stage: stage ?? 'returning',
     step: number(release.step) ?? 1,
     weight: number(release.weight) ?? 0,

@@ -2,6 +2,7 @@
 import { isHeldCode, type Finding } from '../core/findings/finding.ts';
 import { groupWarnings } from '../core/findings/warnings.ts';
 import type { Choice } from '../core/plan/choice.ts';
+import { leftToCanary } from '../core/plan/guarded.ts';
 import type { Plan } from '../core/plan/plan.ts';
 import { HOLDS } from '../core/stamp/hold.ts';
 import { stampsId } from '../core/stamp/stamp.ts';
@@ -57,7 +58,8 @@ export function news(told: Told | undefined, situation: Situation): { told: Told
 
 /** What is remembered once the controller has restarted the workload with this choice. */
 export function afterRestart(told: Told | undefined, { plan, choice }: Pick<Situation, 'plan' | 'choice'>): Told {
-  return { standing: [], past: [], ...told, running: nowRunning(told?.running, plan.dependencies, choice.rejected) };
+  const running = nowRunning(told?.running, plan.dependencies, [...leftToCanary(plan), ...choice.rejected]);
+  return { standing: [], past: [], ...told, running };
 }
 
 function conditionsIn(situation: Situation): Condition[] {

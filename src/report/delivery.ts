@@ -1,5 +1,5 @@
 /** How a source reaches a workload's containers, and what Restamp does when it changes. */
-import { guardOf } from '../core/stamp/canary-hold.ts';
+import { isGuarded } from '../core/plan/guarded.ts';
 import { isStamping } from '../core/settings/settings.ts';
 import type { SourceId } from '../core/source/id.ts';
 import { stampOf, type Coverage } from '../core/stamp/stamp.ts';
@@ -60,7 +60,7 @@ function effectOf({ input, plan }: Assessment, dependency: Dependency): readonly
     return ['held', 'Restamp acts once the hold is lifted'];
   if (!rolls) return ['refreshes', 'Restamp refreshes the files, with no restart'];
   if (plan.dependencies.some(({ missing }) => missing)) return ['held', 'Restamp rolls once no config is missing'];
-  if (guardOf(workload.state)) return ['rolls', 'Restamp tries it on a canary, then rolls the pods'];
+  if (isGuarded(plan, dependency)) return ['rolls', 'Restamp tries it on a canary, then rolls the pods'];
   if (settings.mode === 'on-apply') return ['rolls-on-apply', 'Restamp rolls the pods at the next apply'];
   const { manual } = workload.strategy;
   if (manual) return ['held', `Restamp stamps the template, but ${manual.description} keeps it from some pods`];

@@ -1,4 +1,5 @@
 /** Why pods are not on current config, and what to do about it. */
+import { bypassesCanary } from '../core/plan/guarded.ts';
 import { guardOf } from '../core/stamp/canary-hold.ts';
 import { heldProblem } from '../core/findings/held.ts';
 import { isApps } from '../core/workload/kinds.ts';
@@ -67,6 +68,8 @@ export function holdOf(given: Assessment & Pick<Circumstances, 'freshness'>): Ho
   if (!isStamping(settings.mode) || workload.kind.runsToCompletion) return undefined;
   const bySetting: Hold | undefined = settings.hold && { reason: 'setting' };
   if (!guardOf(workload.state)) return decision.state.hold ?? bySetting ?? workload.state.hold;
+  if (bypassesCanary(plan))
+    return [decision.state.hold, bySetting, workload.state.hold].find((hold) => hold && hold.reason !== 'canary');
   // A canary's hold stands for good, but it holds something only while a change waits.
   const waits = plan.drift.length > 0 || (plan.dependencies.some(isUnread) && freshness.state !== 'current');
   return bySetting ?? (waits ? workload.state.hold : undefined);

@@ -3,9 +3,11 @@ import { diagnose } from '../core/findings/diagnose.ts';
 import type { Finding } from '../core/findings/finding.ts';
 import { changedKeys } from '../core/json.ts';
 import type { Choice } from '../core/plan/choice.ts';
+import { bypassesCanary } from '../core/plan/guarded.ts';
 import { unchanged } from '../core/plan/outcomes.ts';
 import { isDue } from '../core/plan/plan.ts';
 import type { SourceId } from '../core/source/id.ts';
+import { besideGuard } from '../core/stamp/canary-hold.ts';
 import { NO_STATE } from '../core/stamp/state.ts';
 import { fitsOn } from '../core/workload/workload.ts';
 import { actionsFor, type Action } from './actions.ts';
@@ -87,8 +89,9 @@ function choose(seen: Observation, record: RolloutRecord, block: Block | undefin
 function keep(seen: Observation, record: RolloutRecord, block: Block | undefined): Choice {
   const { input, plan } = seen;
   const { state } = plan.marks;
-  // The plan keeps a canary's hold, which no other replaces.
-  const hold = state.hold ?? (block?.obstacle === 'hold' ? block.hold : plan.rollout && standingHold(seen));
+  const blocking = block?.obstacle === 'hold' ? block.hold : plan.rollout && standingHold(seen);
+  // The plan keeps a canary's hold, which must outlast any other.
+  const hold = bypassesCanary(plan) ? besideGuard(state, blocking) : (state.hold ?? blocking);
   const newTemplate = input.write.type === 'update' && input.write.templateChanged;
   const rollout = newTemplate ? carriedRollout(seen, record, plan.marks) : state.rollout;
   const kept = {

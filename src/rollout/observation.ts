@@ -1,4 +1,5 @@
 /** What `next()` and its policies get to see. */
+import { rollsFor } from '../core/plan/guarded.ts';
 import type { Plan, PlanInput } from '../core/plan/plan.ts';
 import { storedWorkload } from '../core/plan/write.ts';
 import type { Dependency } from '../core/plan/dependencies.ts';
@@ -70,8 +71,10 @@ export function storedIn({ input }: Observation): Workload {
   return storedWorkload(input.workload, input.write);
 }
 
+/** The changed sources that the rollout which is due is for. */
 export function drifted({ plan }: Observation): Dependency[] {
-  return plan.dependencies.filter(({ source }) => plan.drift.includes(source));
+  const sources = rollsFor(plan);
+  return plan.dependencies.filter(({ source }) => sources.includes(source));
 }
 
 /** Stamps of all keys of a source. They name its content, whichever keys a workload reads. */

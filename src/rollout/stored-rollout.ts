@@ -1,6 +1,7 @@
 /** Decides what the state's `rollout` field holds, so that a new leader can go on where the last one stopped. */
 import { isEmpty, stringMap, type StringMap } from '../core/json.ts';
 import type { Choice } from '../core/plan/choice.ts';
+import { rollsFor } from '../core/plan/guarded.ts';
 import { rolloutOf } from '../core/stamp/marks.ts';
 import { rolloutId, type Rollout } from '../core/stamp/rollout.ts';
 import { stampKey, stampsId } from '../core/stamp/stamp.ts';
@@ -28,8 +29,8 @@ export function newRollout(seen: Observation, record: RolloutRecord, choice: Cho
   const staged = changesIn(seen, record).flatMap((change) => (change.staged ? [change.dependency.source] : []));
   const change = {
     ...common,
-    sources: plan.drift,
-    suspects: seen.controller?.ailing && !unfinished ? [] : suspectsFor(stored, unfinished, plan.drift),
+    sources: rollsFor(plan),
+    suspects: seen.controller?.ailing && !unfinished ? [] : suspectsFor(stored, unfinished, rollsFor(plan)),
     changes: changesTaken(seen, choice, [...Object.keys(unfinished?.changes ?? {}), ...staged]),
   };
   if (!isController(seen)) return { ...change, trigger: 'admission' };

@@ -48,6 +48,11 @@ describe('the status', () => {
     expect(parseStatus(stored(status))).toEqual(status);
   });
 
+  it('leaves out the unpinned sources that an earlier version took into a release', () => {
+    const config = { ...CONFIG, 'secret/db': 'v1.0a1b2c3d.f2a8a1b1.9489b1f866a6c1150c3978beb6a7e0ac' };
+    expect(parseStatus(stored({ ...STATUS, release: { ...FULL, config } })).release.config).toEqual(CONFIG);
+  });
+
   it('changes the time of a condition only with its truth', () => {
     const first = stored(STATUS);
     expect(stored(STATUS, first, NOW + 60_000)).toEqual(first);

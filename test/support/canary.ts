@@ -4,7 +4,7 @@ import { parseCanary } from '../../src/canary/world.ts';
 export const NOW = 1_800_000_000_000;
 export const DEADLINE = 600_000;
 export const ROUTE = { kind: 'HTTPRoute', name: 'route' };
-export const CONFIG = { 'configmap/app': 'new' };
+export const CONFIG = { 'configmap/app': 'v1p.sha256.f2a8a1b1.9489b1f866a6c1150c3978beb6a7e0ac' };
 
 const SPEC = {
   appName: 'app',

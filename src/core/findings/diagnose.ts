@@ -1,8 +1,9 @@
+import { rollsFor } from '../plan/guarded.ts';
 import { guardOf } from '../stamp/canary-hold.ts';
 import type { Choice } from '../plan/choice.ts';
 import type { Plan, PlanInput } from '../plan/plan.ts';
 import { note, ranked, warning, type Finding } from './finding.ts';
-import { heldFindings } from './held.ts';
+import { canaryFindings, heldFindings } from './held.ts';
 import { pinFindings } from './pinning.ts';
 import { isStamping, type Settings } from '../settings/settings.ts';
 import { stampKey } from '../stamp/stamp.ts';
@@ -20,7 +21,8 @@ export function diagnose(input: PlanInput, plan: Plan, choice: Choice): Finding[
       ...deliveryFindings(settings, dependencies),
       ...strategyFindings(input, plan),
       ...healthFindings(input, choice),
-      ...heldFindings(plan.drift, choice, settings),
+      ...heldFindings(rollsFor(plan), choice, settings),
+      ...canaryFindings(plan, settings),
       ...pinFindings(input, plan, choice),
       ...undoFindings(input, plan, choice),
     ],

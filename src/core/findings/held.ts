@@ -1,6 +1,9 @@
 import type { Choice, Obstacle } from '../plan/choice.ts';
+import { leftToCanary } from '../plan/guarded.ts';
+import type { Plan } from '../plan/plan.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { SourceId } from '../source/id.ts';
+import { canaryHold } from '../stamp/canary-hold.ts';
 import { adviceFor, type Advice } from '../stamp/hold.ts';
 import { warning, type Finding } from './finding.ts';
 
@@ -26,6 +29,13 @@ export function heldFindings(drift: readonly SourceId[], choice: Choice, setting
     const about = { subject: source, source, ...details };
     return staged ? warning('config-staged', about) : warning('config-held', about);
   });
+}
+
+/** Names the changes that stay with a canary while the workload rolls, or waits, for its unpinned sources. */
+export function canaryFindings(plan: Plan, settings: Settings): Finding[] {
+  const { marks } = plan;
+  const state = { ...marks.state, hold: canaryHold(marks.state) };
+  return heldFindings(leftToCanary(plan), { ...marks, state, obstacle: 'hold' }, settings);
 }
 
 export function heldProblem({ why }: Explanation): string {

@@ -7,6 +7,7 @@ import { baselineOf, entryOf, type Entry, type Marks } from '../stamp/marks.ts';
 import { NUDGE, shortHash, stampKey } from '../stamp/stamp.ts';
 import { formatState, stampIn, type Base, type Rejection } from '../stamp/state.ts';
 import type { Dependency } from './dependencies.ts';
+import { bypassesCanary, isGuarded, rollsFor } from './guarded.ts';
 import { resolverFor } from './pinned.ts';
 import { entryFor, type Facts, type Standing } from './resolver.ts';
 
@@ -55,6 +56,17 @@ export function started(facts: Facts): Outcome {
   return assemble(facts, (entry, dependency) => resolverFor(entry).start(entry, dependency, facts.unpinnable));
 }
 
+/** The same, except that the sources which a canary guards stay on their snapshots. */
+function startedUnguarded(facts: Facts, drift: readonly SourceId[]): Outcome {
+  const outcome = assemble(facts, (entry, dependency) => {
+    const resolver = resolverFor(entry);
+    if (isGuarded(facts, dependency)) return entryFor(resolver.standing(entry, dependency), entry, dependency);
+    return resolver.start(entry, dependency, facts.unpinnable);
+  });
+  // An entry keeps its lapsed rejection until the canary has tried the newer content.
+  return { ...outcome, rejected: outcome.rejected.filter((source) => !drift.includes(source)) };
+}
+
 /** The template as the backup has it, and a state that says what its pods start on. */
 export function restored(facts: Facts): Outcome {
   const { state, rejected } = assemble({ ...facts, pin: facts.old.pin }, (entry, dependency) =>
@@ -66,14 +78,15 @@ export function restored(facts: Facts): Outcome {
 /** Current stamps for a restart that config alone causes, with the way back in the state. */
 export function rolled(facts: Facts, drift: readonly SourceId[]): Outcome {
   const { old } = facts;
-  const { stamps, state, ...rest } = started(facts);
+  const drifting = { ...facts, drift };
+  const { stamps, state, ...rest } = bypassesCanary(drifting) ? startedUnguarded(facts, drift) : started(facts);
   // A source can return to the content of a stamp that a base had overruled. The pods must restart all the same.
   const same = changedKeys(old.stamps, stamps).length === 0 && old.pin === facts.pin;
   const nudge: StringMap = same ? { [NUDGE]: shortHash(formatState(old.state) ?? '', 8) } : {};
   return {
     ...rest,
     stamps: { ...stamps, ...nudge },
-    state: { ...state, good: old.state.good ?? old.stamps, cause: drift },
+    state: { ...state, good: old.state.good ?? old.stamps, cause: rollsFor(drifting) },
   };
 }
 

@@ -10,6 +10,8 @@ interface AnyHold {
   readonly since?: number | undefined;
   /** Names the content that waits, for `restamp approve`. Only holds that an approval can pass have it. */
   readonly change?: string | undefined;
+  /** The CanaryDeployment that guards the workload, while this hold on an unpinned source stands in for its own. */
+  readonly canary?: string | undefined;
   /** The hold as it was read, so that fields which this version does not know are written back. */
   readonly stored?: Json | undefined;
 }
@@ -232,12 +234,17 @@ export function adviceFor(hold: Hold, level: HoldLevel | undefined): Advice {
 export function parseHold(stored: Json): Hold | undefined {
   const name = text(stored.reason);
   if (name === '') return undefined;
-  const common = { since: parseTime(stored.since), change: text(stored.change) || undefined, stored };
+  const common = {
+    since: parseTime(stored.since),
+    change: text(stored.change) || undefined,
+    canary: text(stored.canary) || undefined,
+    stored,
+  };
   return { ...HOLDS[isReason(name) ? name : 'unknown'].parse(stored), ...common };
 }
 
 export function formatHold(hold: Hold): Json {
-  const common = { reason: holdName(hold), since: formatTime(hold.since), change: hold.change };
+  const common = { reason: holdName(hold), since: formatTime(hold.since), change: hold.change, canary: hold.canary };
   const known = { ...rowOf(hold.reason).format(hold), ...common };
   return sortedFields({ ...hold.stored, ...sortedFields(known) });
 }

@@ -1,6 +1,5 @@
 /** Chooses the trial of a staged change, and after a pass the workloads of each round. */
 import { windowAt } from '../../core/settings/window.ts';
-import { guardOf } from '../../core/stamp/canary-hold.ts';
 import { isUnderWay, watchedRollout } from '../progress.ts';
 import { NO_RECORD, type Turn } from '../record.ts';
 import { hasCopy } from './copies.ts';
@@ -37,9 +36,9 @@ function isFree(survey: Survey, member: Member): boolean {
   return mayRollAt(member, survey.seen.now) && (hasCopy(survey, member) || isExposed(member, survey.source));
 }
 
-function mayRollAt({ workload, stake, record }: Member, now: number): boolean {
+function mayRollAt({ stake, record }: Member, now: number): boolean {
   const { mode, hold, window } = stake.settings;
-  if (mode !== 'roll' || hold || guardOf(workload.state) || (window && !windowAt(window, now).open)) return false;
+  if (mode !== 'roll' || hold || stake.guarded || (window && !windowAt(window, now).open)) return false;
   return !record?.stopped && now >= (record?.refusedRestart?.notBefore ?? 0);
 }
 

@@ -1,5 +1,6 @@
 /** One workload's part in one change. It follows from what the workload stores, so every replica sees the same. */
 import type { Dependency } from '../../core/plan/dependencies.ts';
+import { isGuarded } from '../../core/plan/guarded.ts';
 import { plan, type Plan, type PlanInput } from '../../core/plan/plan.ts';
 import { isStamping, type Settings } from '../../core/settings/settings.ts';
 import type { SourceId } from '../../core/source/id.ts';
@@ -15,6 +16,8 @@ import { NO_RECORD, type RolloutRecord } from '../record.ts';
 /** How a workload stands towards one content of one source. It stays the same until either of them changes. */
 export interface Stake {
   readonly standing: 'behind' | 'rejected' | 'current';
+  /** Whether it gets this source's changes through a canary alone. */
+  readonly guarded: boolean;
   /** The keys that it rolls for. */
   readonly keys: Coverage;
   /** The stamps of the whole source in its namespace. They name the change in its state. */
@@ -67,6 +70,7 @@ export function stakeFrom(input: PlanInput, made: Plan, dependency: Dependency, 
   if (!rolls || !isStamping(mode) || stored.kind.runsToCompletion) return undefined;
   return {
     standing: made.drift.includes(source) ? 'behind' : made.marks.rejected.includes(source) ? 'rejected' : 'current',
+    guarded: isGuarded(made, dependency),
     keys: rolls,
     change: wholeStamps(input, dependency),
     settings: { mode, hold, order, window },

@@ -151,6 +151,33 @@ it('tries a Secret too, and shows its value nowhere', async ({ ns, kubelet, rest
   await runs(ns, 'stable', 'planted-2', 'planted-2');
 });
 
+it('rotates an unpinned password on all pods in mid-pause, and leaves it out of an abort', async ({ ns, kubelet }) => {
+  kubelet(ns);
+  const app = stable({ ...PINNED, uses: [...USES, envFrom('secret/login')] });
+  const rotate = async (password: string) => {
+    const stampOf = async (each) => (await ns.get(each)).spec.template.metadata.annotations['secret.restamp.dev/login'];
+    const before = await stampOf(app);
+    await ns.apply(secret('login', { password }));
+    await eventually(async () => expect(await Promise.all([app, COPY].map(stampOf))).not.toContain(before));
+  };
+  await ns.apply(secret('login', { password: 'first' }));
+  await guarded(ns, app);
+  await ns.apply(config('new'));
+  const { release } = await reaches(ns, POLICY, { phase: 'Paused' });
+  // The canary as an earlier version made it.
+  const metadata = { annotations: { 'restamp.dev/hold': 'true', 'restamp.dev/state': null } };
+  await ns.send('PATCH', `${ns.path(COPY)}?fieldManager=restamp`, { metadata }, 'application/merge-patch+json');
+  await rotate('second');
+  await runs(ns, 'stable', 'old', 'old');
+  await runs(ns, 'canary', 'new');
+  await reaches(ns, POLICY, { phase: 'Paused', release: { id: release.id } });
+
+  await restampCommand(ns, ['abort', 'release']);
+  await reaches(ns, POLICY, abortedFor('AbortRequested'));
+  expect(Object.keys(stateOf(await ns.get(app)).rejected)).toEqual(['configmap/config']);
+  expect(await ns.revisions(app)).toHaveLength(2);
+});
+
 it('releases an image under the standing policy with one rollout', async ({ ns, kubelet }) => {
   kubelet(ns);
   await guarded(ns);
