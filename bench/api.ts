@@ -19,8 +19,8 @@ export class Api {
     return this.send('GET', pathOf(resource));
   }
 
-  create(resource: Json, query = ''): Promise<Json> {
-    return this.send('POST', collectionOf(resource) + query, resource);
+  create(resource: Json, query = '', expected?: RegExp): Promise<Json> {
+    return this.send('POST', collectionOf(resource) + query, resource, 'json', expected);
   }
 
   apply(resource: Json, expected?: RegExp): Promise<Json> {

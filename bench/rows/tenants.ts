@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Cluster } from '../cluster.ts';
+import { dismiss, firstRollout, plantSentinel, RESTAMP } from '../contenders.ts';
+import { ofRestamp, timed, type Figure, type Setup } from '../figures.ts';
+import { deployment, source, templateOf } from '../objects.ts';
+import { startRestamp, type RunningRestamp } from '../restamp.ts';
+import { CASES, type Tenant } from '../tenant-cases.ts';
+import { peakMiB } from '../usage.ts';
+
+const CHOSEN = process.env.BENCH_CASES?.split(',');
+const PAUSE_MS = 200;
+
+interface Neighbour {
+  readonly times: number[];
+  unstamped: number;
+}
+
+/** One namespace does its worst, first to a running Restamp and then to one that starts. Another keeps deploying. */
+export async function tenants({ sized }: Setup): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  for (const [name, write] of Object.entries(CASES)) {
+    if (CHOSEN && !CHOSEN.includes(name)) continue;
+    const { mib, rolloutMs, neighbour } = await Cluster.use((cluster) => measure(cluster, sized, write));
+    const { times, unstamped } = neighbour;
+    figures.push(
+      { name: `${name}: peak RSS`, unit: 'MiB', values: ofRestamp(mib), target: { value: 256 } },
+      { name: `${name}: unstamped of ${times.length}`, unit: '', values: ofRestamp(unstamped), target: { value: 0 } },
+      { name: `${name}: slowest write`, unit: 'ms', values: ofRestamp(Math.max(...times)) },
+      { name: `${name}: start to a rollout`, unit: 'ms', values: ofRestamp(rolloutMs) },
+    );
+  }
+  return figures;
+}
+
+async function measure(
+  cluster: Cluster,
+  sized: Setup['sized'],
+  write: (tenant: Tenant) => Promise<unknown>,
+): Promise<{ mib: number; rolloutMs: number; neighbour: Neighbour }> {
+  const { api } = cluster;
+  const neighbour: Neighbour = { times: [], unstamped: 0 };
+  const tenant: Tenant = {
+    namespace: await cluster.namespace('tenant', RESTAMP.name),
+    sized,
+    create: (resource) => api.create(resource, '', /./),
+    dryRun: (resource) => api.create(resource, '?dryRun=All').catch(() => undefined),
+  };
+  // Its name sorts after the tenant's, so a list gives its workload last.
+  const sentinel = await plantSentinel(cluster, await cluster.namespace('well-behaved', RESTAMP.name));
+  const serve = async (work: (restamp: RunningRestamp) => Promise<unknown>): Promise<number> => {
+    const restamp = await startRestamp(cluster);
+    await restamp.ready();
+    await cluster.register(RESTAMP.name, restamp.webhook, restamp.daemon);
+    await keepDeploying(cluster, sentinel.namespace, neighbour, work(restamp).then(() => restamp.caughtUp()));
+    const mib = peakMiB(restamp.daemon);
+    await cluster.unregister(RESTAMP.name);
+    await dismiss(restamp.daemon);
+    return mib;
+  };
+  let rolloutMs = NaN;
+  const running = await serve(async (restamp) => {
+    await firstRollout(cluster, restamp, sentinel);
+    await write(tenant);
+  });
+  const starting = await serve(async (restamp) => {
+    await firstRollout(cluster, restamp, sentinel);
+    rolloutMs = performance.now() - restamp.startedAt;
+  });
+  return { mib: Math.max(running, starting), rolloutMs, neighbour };
+}
+
+/** Sends one dry run of a new Deployment after the other, until `work` ends. A warning or an error counts as unstamped. */
+async function keepDeploying(
+  { api }: Cluster,
+  namespace: string,
+  neighbour: Neighbour,
+  work: Promise<unknown>,
+): Promise<void> {
+  const web = deployment(namespace, 'web', [source('ConfigMap', namespace, 'sentinel')]);
+  const ended = work.then(() => true);
+  const deploy = async (): Promise<void> => {
+    const template = await api.create(web, '?dryRun=All').then(templateOf, () => '');
+    if (!template.includes('configmap.restamp.dev/sentinel')) neighbour.unstamped++;
+  };
+  ended.catch(() => undefined);
+  do neighbour.times.push(await timed(deploy));
+  while (!(await Promise.race([ended, sleep(PAUSE_MS, false)])));
+}
