@@ -72,7 +72,9 @@ export const CASES: Readonly<Record<string, (tenant: Tenant) => Promise<unknown>
   /** 150 small workloads that each have 4,900 uses, which is within the limit. */
   workloads({ namespace, sized, create }) {
     const sources = range(70).map((index) => ({ configMap: { name: `c${index}`, optional: true } }));
-    return times(sized(150), (index) => create(app(namespace, `app-${index}`, mounted(70, { projected: { sources } }))));
+    return times(sized(150), (index) =>
+      create(app(namespace, `app-${index}`, mounted(70, { projected: { sources } }))),
+    );
   },
 
   /** 20 workloads, each with 50 KB of misspelt finding codes and 3,000 unknown settings. */

@@ -51,7 +51,12 @@ async function measure(
     const restamp = await startRestamp(cluster);
     await restamp.ready();
     await cluster.register(RESTAMP.name, restamp.webhook, restamp.daemon);
-    await keepDeploying(cluster, sentinel.namespace, neighbour, work(restamp).then(() => restamp.caughtUp()));
+    await keepDeploying(
+      cluster,
+      sentinel.namespace,
+      neighbour,
+      work(restamp).then(() => restamp.caughtUp()),
+    );
     const mib = peakMiB(restamp.daemon);
     await cluster.unregister(RESTAMP.name);
     await dismiss(restamp.daemon);

@@ -82,6 +82,7 @@ export async function findCandidate(
 
 function changeIn({ plan, decision, input }: Assessment, subject: 'spec' | 'config', { onConfigChange }: Spec): Change {
   const undecided = (why: string): Change => ({ type: 'undecided', why });
+  if (plan.overLimit && subject === 'config') return undecided('the Deployment is too large to be checked');
   if (plan.dependencies.some(isUnread)) return undecided('a source cannot be read');
   // An unpinned source is no part of a release. It reaches the stable pods and the canary's as it does any workload.
   const edited = plan.dependencies.filter((each) => plan.drift.includes(each.source) && staysOnSnapshot(plan, each));

@@ -1,3 +1,4 @@
+import { pastLimit } from '../core/limits.ts';
 import { at, objects, type Json } from '../core/json.ts';
 import { canDrive, drivenBy, parseDriver, type Driver } from '../core/workload/driver.ts';
 import { Drivers } from '../core/workload/drivers.ts';
@@ -125,6 +126,8 @@ export class StatusReader {
         onProgress(`Reading ${kind.kind} ${meta(resource, 'name')}`);
         // Settings alone tell which sources a workload has, so only a consumer's are read.
         const outline = await this.#assess(kind, resource, undefined, blind);
+        if (outline?.plan.overLimit)
+          this.#unchecked.add(`${kind.kind} ${meta(resource, 'name')}: ${pastLimit(outline.plan.overLimit)}`);
         if (!outline?.plan.dependencies.some((each) => each.source === source)) continue;
         const assessed = await this.#assess(kind, resource, await this.#driverOf(kind, resource), this.#provider);
         const dependency = assessed?.plan.dependencies.find((each) => each.source === source);

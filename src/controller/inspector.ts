@@ -1,7 +1,7 @@
 import { errorMessage } from '../core/json.ts';
 import type { Plan } from '../core/plan/plan.ts';
 import type { Clock } from '../core/time.ts';
-import { listPods } from '../kube/live-pods.ts';
+import { listPods, restartsOf, type ListedPod } from '../kube/live-pods.ts';
 import { carries, type Pod } from '../kube/pod.ts';
 import type { WatchContext } from '../kube/watch.ts';
 import type { ControllerView, NewPods } from '../rollout/observation.ts';
@@ -78,7 +78,7 @@ export class Inspector {
     return this.#lastTurn;
   }
 
-  async #list(stored: Stored, keep: (pod: Pod) => boolean): Promise<Pod[] | undefined> {
+  async #list(stored: Stored, keep: (pod: Pod) => boolean): Promise<ListedPod[] | undefined> {
     try {
       return await listPods(this.#context.client, stored, keep);
     } catch (error) {
@@ -88,18 +88,14 @@ export class Inspector {
   }
 }
 
-function summarize(pods: readonly Pod[]): NewPods {
+function summarize(pods: readonly ListedPod[]): NewPods {
   const live = pods.filter((pod) => pod.live);
   return {
     count: live.length,
     crashLooping: live.some((pod) => pod.crashLooping),
     cannotStart: live.some((pod) => pod.cannotStart) && !live.some((pod) => pod.started),
-    restarts: live.reduce((sum, pod) => sum + restartsOf(pod), 0),
-    mostRestarts: live.flatMap((pod) => pod.containers).reduce((most, { restarts }) => Math.max(most, restarts), 0),
+    restarts: live.reduce((sum, pod) => sum + pod.restarts, 0),
+    mostRestarts: live.reduce((most, pod) => Math.max(most, pod.mostRestarts), 0),
     terminating: pods.some((pod) => pod.terminating),
   };
-}
-
-function restartsOf({ containers }: Pod): number {
-  return containers.reduce((sum, { restarts }) => sum + restarts, 0);
 }

@@ -26,10 +26,15 @@ export async function freeStuckPods(parts: Parts, record: WorkloadRecord, look: 
   const { workload, selector } = look.stored;
   if (record.freed && record.freed.stamps !== stampsId(workload.stamps)) record.freed = undefined;
   if (!isRecovering(look)) return undefined;
-  const old = await livePods(client, workload, selector, (pod) => !carries(pod, workload.stamps));
+  let old = 0;
+  const stuck = await livePods(client, workload, selector, (pod) => {
+    if (carries(pod, workload.stamps)) return false;
+    old++;
+    return isStuck(pod, workload);
+  });
   // Without a `rollingUpdate` block, a pod may come back on the old revision. It must then be left to start.
   const freed = (record.freed ??= { stamps: stampsId(workload.stamps), pods: new Set() }).pods;
-  for (const { namespace, name, uid } of old.filter((pod) => !freed.has(pod.name) && isStuck(pod, workload))) {
+  for (const { namespace, name, uid } of stuck.filter((pod) => !freed.has(pod.name))) {
     try {
       await client.delete(pathOf(PODS, namespace, name), uid);
       freed.add(name);
@@ -38,7 +43,7 @@ export async function freeStuckPods(parts: Parts, record: WorkloadRecord, look: 
       log.warn({ namespace, pod: name, error: errorMessage(error) }, 'cannot delete a broken pod');
     }
   }
-  return old.length > 0 ? clock() + LOOK_AGAIN_MS : undefined;
+  return old > 0 ? clock() + LOOK_AGAIN_MS : undefined;
 }
 
 /** Before the new template is observed, a deleted pod would come back on the old one. */

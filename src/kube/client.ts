@@ -2,6 +2,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { at, object, parseJson, text, type Json } from '../core/json.ts';
 import { ApiError, hasStatus } from './api-error.ts';
+import { readBody } from './body.ts';
 import type { Credentials } from './credentials.ts';
 import { eachPage, parseObject, readPage, type Visit } from './paging.ts';
 import { retryAfterMs, whileThrottled } from './retry.ts';
@@ -131,7 +132,7 @@ export class KubeClient {
 
   #json(call: Call): Promise<Json> {
     const send = async (timeoutMs: number): Promise<Json> =>
-      parseObject(await readBody(await this.#send({ ...call, timeoutMs })));
+      parseObject(await readBody(await this.#send({ ...call, timeoutMs }), call.path));
     const timeoutMs = call.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     return call.once ? send(timeoutMs) : whileThrottled(send, timeoutMs, call.signal ?? this.#fence?.signal);
   }
@@ -148,7 +149,7 @@ export class KubeClient {
     }
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
-    const body = object(parseJson(await readBody(response)));
+    const body = object(parseJson(await readBody(response, call.path)));
     if (status !== 401 || retried) throw new ApiError(status, body, retryAfterMs(response.headers['retry-after']));
     this.#credentials.rejected();
     return this.#send(call, true);
@@ -201,14 +202,4 @@ function ignore(): void {}
 function queryString(query: CallOptions['query']): string {
   const entries = Object.entries(query ?? {}).filter((entry): entry is [string, string] => Boolean(entry[1]));
   return entries.length > 0 ? `?${new URLSearchParams(entries).toString()}` : '';
-}
-
-function readBody(response: IncomingMessage): Promise<string> {
-  return new Promise((resolve, reject) => {
-    let body = '';
-    response.setEncoding('utf8');
-    response.on('data', (chunk: string) => (body += chunk));
-    response.on('end', () => resolve(body));
-    response.on('error', reject);
-  });
 }

@@ -5,6 +5,37 @@ import { pathOf, PODS } from './resources.ts';
 
 type PodsOwner = NamedWorkload & { readonly namespace: string };
 
+/** What is kept of each pod of a list. Its size does not depend on what users write into the pod. */
+export interface ListedPod extends Pick<
+  Pod,
+  'namespace' | 'name' | 'uid' | 'live' | 'terminating' | 'crashLooping' | 'started' | 'cannotStart'
+> {
+  /** Of all its containers together, and of the one with the most. */
+  readonly restarts: number;
+  readonly mostRestarts: number;
+}
+
+export function restartsOf({ containers }: Pod): number {
+  return containers.reduce((sum, { restarts }) => sum + restarts, 0);
+}
+
+function listed(pod: Pod): ListedPod {
+  const { namespace, name, uid, live, terminating, crashLooping, started, cannotStart } = pod;
+  const mostRestarts = pod.containers.reduce((most, { restarts }) => Math.max(most, restarts), 0);
+  return {
+    namespace,
+    name,
+    uid,
+    live,
+    terminating,
+    crashLooping,
+    started,
+    cannotStart,
+    restarts: restartsOf(pod),
+    mostRestarts,
+  };
+}
+
 /**
  * A workload's pods that have not finished, terminating ones included. They are listed when needed: watching all pods
  * would dwarf the rest. Pods that fail `keep` are dropped as they arrive, so that a long list is never held. An empty
@@ -14,12 +45,12 @@ export async function listPods(
   client: KubeClient,
   { workload, selector }: { readonly workload: PodsOwner; readonly selector: string },
   keep: (pod: Pod) => boolean = () => true,
-): Promise<Pod[]> {
-  const pods: Pod[] = [];
+): Promise<ListedPod[]> {
+  const pods: ListedPod[] = [];
   if (selector === '') return pods;
   await client.list(pathOf(PODS, workload.namespace), { query: { labelSelector: selector } }, (item) => {
     const pod = parsePod(item);
-    if (!pod.finished && belongsTo(pod, workload) && keep(pod)) pods.push(pod);
+    if (!pod.finished && belongsTo(pod, workload) && keep(pod)) pods.push(listed(pod));
   });
   return pods;
 }
@@ -30,6 +61,6 @@ export function livePods(
   workload: PodsOwner,
   selector: string,
   keep: (pod: Pod) => boolean = () => true,
-): Promise<Pod[]> {
+): Promise<ListedPod[]> {
   return listPods(client, { workload, selector }, (pod) => pod.live && keep(pod));
 }

@@ -109,8 +109,9 @@ export function carries(pod: Pod, stamps: StringMap): boolean {
 }
 
 function parseContainers(spec: Json, statuses: readonly Json[]): PodContainer[] {
+  const byName = new Map(statuses.map((status) => [status.name, status]));
   return [...objects(spec.initContainers), ...objects(spec.containers)].map(({ name }) => {
-    const { restartCount, state } = statuses.find((status) => status.name === name) ?? {};
+    const { restartCount, state } = byName.get(name) ?? {};
     const startedAt = timeOf(at(state, 'running', 'startedAt') ?? at(state, 'terminated', 'startedAt'));
     return { name: text(name), restarts: number(restartCount) ?? 0, startedAt };
   });

@@ -1,6 +1,7 @@
-import type { Dependency } from '../core/plan/dependencies.ts';
+import { isUnread, type Dependency } from '../core/plan/dependencies.ts';
 import { currentValues } from '../core/plan/values.ts';
 import { sourceName } from '../core/source/id.ts';
+import { isOverLimit } from '../core/source/reading.ts';
 import { entryOf, type Marks } from '../core/stamp/marks.ts';
 import { needsNoSnapshot, snapshotName, type SnapshotFailure, type Unpinnable } from '../core/stamp/snapshot.ts';
 import { coverageHash, isCurrent, stampKey, stampOf, type Stamp } from '../core/stamp/stamp.ts';
@@ -66,6 +67,8 @@ async function provide(
   for (const { dependency, stamp, id } of wanted) {
     const { source } = dependency;
     const reading = readings.get(id);
+    // Pods read the source itself then, and the source's own finding names the limit.
+    if (isOverLimit(reading) && isUnread(dependency)) continue;
     if (reading?.status === 'present' && verify(reading, workload.namespace, { source, stamp: stamp.text }, keys))
       continue;
     const order = reading?.status === 'missing' ? orderFor(planned, marks, { dependency, stamp }) : undefined;

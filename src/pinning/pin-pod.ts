@@ -1,7 +1,7 @@
 import { isStamping } from '../core/settings/settings.ts';
 import { ACCEPT, serves } from '../core/stamp/snapshot.ts';
 import { isValidName, sourceName, type SourceId } from '../core/source/id.ts';
-import type { Reading } from '../core/source/reading.ts';
+import { isOverLimit, type Reading } from '../core/source/reading.ts';
 import { stampOf, type Stamp } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
 import type { Use } from '../core/source/uses.ts';
@@ -56,6 +56,8 @@ export async function pinPod(context: PodContext, request: PodRequest): Promise<
   const patch: object[] = [];
   for (const reference of stamped.filter(({ source }) => !isLive(owner, source))) {
     const id = snapshotId(reference.source, reference.stamp.text);
+    // A limit must not keep a pod from starting, so it reads the source itself.
+    if (isOverLimit(readings.get(id))) continue;
     const served = await servedUses(context, request, { reference, owner, reading: readings.get(id) });
     if (typeof served === 'string') return { refusal: refusal(reference.source, served) };
     patch.push(...rewrite(reference.uses, served, sourceName(id)));

@@ -1,4 +1,5 @@
 /** One workload's entry in an audit. Pure. */
+import { isOverLimit } from '../core/source/reading.ts';
 import { isHeldCode, note, type Finding } from '../core/findings/finding.ts';
 import { heldFindings } from '../core/findings/held.ts';
 import { withNotes } from '../core/findings/notes.ts';
@@ -74,7 +75,7 @@ function findingsOf(examined: Examined): AuditFinding[] {
 /** What the user may not read, Restamp still can. So that is no warning, and no reason why a change is held. */
 function asRestampSees({ input: { settings }, plan, decision }: Examined): Finding[] {
   const limited = new Map(
-    plan.dependencies.filter(({ untracked }) => untracked !== 'over-limit').map((each) => [each.source, each.reading]),
+    plan.dependencies.filter(({ reading }) => !isOverLimit(reading)).map((each) => [each.source, each.reading]),
   );
   const findings = decision.findings.flatMap((finding) => {
     const reading = finding.code === 'unchecked' && finding.source && limited.get(finding.source);

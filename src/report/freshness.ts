@@ -1,4 +1,5 @@
 /** Whether a workload and its pods run the config that the sources hold now. Pure. */
+import { pastLimit } from '../core/limits.ts';
 import type { Plan } from '../core/plan/plan.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { Readings } from '../core/source/reading.ts';
@@ -48,6 +49,7 @@ export function judgeFreshness(input: FreshnessInput): WorkloadFreshness {
       pods: [],
       sources: [],
     };
+  const unknown = plan.overLimit && ({ state: 'unknown', reason: `is ${pastLimit(plan.overLimit)}` } as const);
   const dependencies = plan.dependencies.filter(isConsumed);
   const pods = (input.pods ?? []).map((pod): PodFreshness => {
     const sources = dependencies.map((dependency) => ({
@@ -55,13 +57,13 @@ export function judgeFreshness(input: FreshnessInput): WorkloadFreshness {
       ...judgeSource({ ...input, pod, dependency }),
     }));
     const restarts = pod.containers.reduce((sum, container) => sum + container.restarts, 0);
-    return { name: pod.name, uid: pod.uid, restarts, ...summarize(sources), sources };
+    return { name: pod.name, uid: pod.uid, restarts, ...(unknown || summarize(sources)), sources };
   });
   const sources = dependencies.map(({ source }, index) => {
     const verdicts = pods.flatMap((pod) => pod.sources[index] ?? []);
     return { ...overPods(input, source, verdicts), source };
   });
-  return { ...summarize(sources), pods, sources };
+  return { ...(unknown || summarize(sources)), pods, sources };
 }
 
 /** The cluster's own sources are left out, as are those of which no key reaches a container. */

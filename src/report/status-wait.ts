@@ -27,6 +27,7 @@ export function waitVerdict(observation: Observation, status: WorkloadStatus, wa
 
 function whyHopeless({ input, plan, pods }: Observation, status: WorkloadStatus, waitedMs: number): string | undefined {
   if (!pods) return 'you may not list the pods';
+  if (plan.overLimit) return `the workload ${status.reason}`;
   const denied = plan.dependencies.find(({ reading }) => reading?.status === 'unchecked' && reading.forbidden);
   if (denied) return `you may not read ${denied.source}`;
   // Without the key, a change that would put things right is invisible until the controller acts on it.

@@ -2,6 +2,7 @@
 import { isEmpty } from '../core/json.ts';
 import type { Choice } from '../core/plan/choice.ts';
 import type { Dependency } from '../core/plan/dependencies.ts';
+import { isOverLimit } from '../core/source/reading.ts';
 import { formatState, type State } from '../core/stamp/state.ts';
 import { earliest } from '../core/time.ts';
 import type { Workload } from '../core/workload/workload.ts';
@@ -66,7 +67,8 @@ function isStopped(block: Block | undefined, { drift }: RolloutRecord): boolean 
 }
 
 /** Holds, judgements and streaks bind admission and the next leader, so they are stored at once. */
-function writeFor({ input }: ControllerObservation, { restart, state }: Choice): Action | undefined {
+function writeFor({ input, plan }: ControllerObservation, { restart, state }: Choice): Action | undefined {
+  if (plan.overLimit) return undefined;
   if (restart) return { type: 'restart' };
   const stored = input.workload.state;
   if (formatState(state) === formatState(stored)) return undefined;
@@ -96,5 +98,6 @@ function nextLook(seen: ControllerObservation, record: RolloutRecord, { state }:
 }
 
 function needsAnotherRead({ rolls, refreshes, values, reading }: Dependency): boolean {
+  if (isOverLimit(reading)) return false;
   return rolls ? values.length === 0 : refreshes !== undefined && reading?.status === 'unchecked';
 }

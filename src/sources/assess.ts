@@ -11,6 +11,7 @@ import { next, type Decision } from '../rollout/next.ts';
 import { NO_RECORD } from '../rollout/record.ts';
 import type { FleetReader } from './fleet.ts';
 import type { Provider, ReadOptions } from './provider.ts';
+import { withinReadingLimit } from './reading-limit.ts';
 
 /** What is the same for every workload. */
 export interface Installation {
@@ -75,7 +76,9 @@ export async function planWorkload(
   const planIn = async (surroundings: Surroundings | undefined): Promise<Planned | undefined> => {
     if (!surroundings) return undefined;
     const settings = await expandPatterns(provider, workload, resolveSettings(workload, surroundings), options);
-    const readings = await provider.read(workload.namespace, sourcesToRead(workload, settings), options);
+    const readings = withinReadingLimit(
+      await provider.read(workload.namespace, sourcesToRead(workload, settings), options),
+    );
     const input = { workload, write, settings, readings, keys: await provider.keys({ deadline, fresh: false }) };
     const first = plan(input);
     if (first.keyLost.length === 0) return { input, plan: first, fleet };
@@ -94,11 +97,11 @@ export async function planWorkload(
 
 async function expandPatterns(
   provider: Provider,
-  { namespace }: Workload,
+  { namespace, overLimit }: Workload,
   settings: Settings,
   options: ReadOptions,
 ): Promise<Settings> {
-  if (settings.patterns.length === 0) return settings;
+  if (settings.patterns.length === 0 || overLimit) return settings;
   const lists = [...new Set(settings.patterns.map(({ kind }) => kind))].map(async (kind) =>
     (await provider.names(namespace, kind, options)).map((name): SourceId => `${kind}/${name}`),
   );

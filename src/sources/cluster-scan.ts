@@ -8,7 +8,7 @@ import type { Layer } from '../core/settings/values.ts';
 import { resolveSettings } from '../core/settings/settings.ts';
 import { sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
 import { SOURCE_KIND_NAMES, type SourceKind } from '../core/source/kinds.ts';
-import { digestSource, MISSING, type Content, type Reading } from '../core/source/reading.ts';
+import { readSource, MISSING, type Reading } from '../core/source/reading.ts';
 import type { Keyring } from '../core/stamp/stamp.ts';
 import { sourcesToRead } from '../core/plan/dependencies.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
@@ -51,7 +51,7 @@ export type OnProgress = (plural: string, count: number) => void;
 interface Shelf {
   readonly wanted: Set<SourceId>;
   readonly patterns: Pattern[];
-  readonly contents: Map<SourceId, Content>;
+  readonly contents: Map<SourceId, Reading>;
 }
 
 const PAGE_SIZE = 250;
@@ -157,7 +157,7 @@ class Scanner {
       const source: SourceId = `${kind}/${meta(item, 'name')}`;
       const shelf = this.#shelves.get(meta(item, 'namespace'));
       if (shelf && (shelf.wanted.has(source) || matchesAny(shelf.patterns, source)))
-        shelf.contents.set(source, digestSource(kind, item));
+        shelf.contents.set(source, readSource(kind, item));
     });
   }
 

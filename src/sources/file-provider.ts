@@ -1,5 +1,5 @@
 import { findSourceKind, type SourceKind } from '../core/source/kinds.ts';
-import { digestSource, MISSING, type Content } from '../core/source/reading.ts';
+import { readSource, MISSING, type Reading } from '../core/source/reading.ts';
 import type { Keyring } from '../core/stamp/stamp.ts';
 import { meta } from '../kube/resources.ts';
 import type { Manifest } from './manifests.ts';
@@ -12,13 +12,13 @@ export function sourceKindOf({ resource }: Manifest): SourceKind | undefined {
 
 /** Sources from manifests. A later one replaces an earlier one, and one with no namespace is in every namespace. */
 export function fileProvider(manifests: readonly Manifest[], keys: Keyring): Provider {
-  const sources = new Map<string, Content>();
+  const sources = new Map<string, Reading>();
   const namespaces = new Map<string, NamespaceInfo>();
   for (const manifest of manifests) {
     const { resource } = manifest;
     const kind = sourceKindOf(manifest);
     if (kind)
-      sources.set(`${meta(resource, 'namespace')}/${kind}/${meta(resource, 'name')}`, digestSource(kind, resource));
+      sources.set(`${meta(resource, 'namespace')}/${kind}/${meta(resource, 'name')}`, readSource(kind, resource));
     if (resource.kind === 'Namespace') namespaces.set(meta(resource, 'name'), namespaceInfo(resource));
   }
   return {

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Json } from '../core/json.ts';
 import type { SourceId } from '../core/source/id.ts';
 import type { SourceKind } from '../core/source/kinds.ts';
@@ -8,6 +9,7 @@ import { meta, pathOf } from '../kube/resources.ts';
 import { watch, type WatchContext } from '../kube/watch.ts';
 import { SOURCE_RESOURCES } from './cluster-sources.ts';
 import type { Provider, ReadOptions } from './provider.ts';
+import { bytesOf } from './reading-limit.ts';
 
 /** One workload's interest in some sources. It hears of every change to what it read last, until it is released. */
 export interface Reader {
@@ -18,7 +20,8 @@ export interface Reader {
 
 interface Entry {
   readonly readers: Set<Reader>;
-  reading?: Reading | undefined;
+  /** Of its latest reading. It is empty for a missing source, and undefined until the first read. */
+  version?: string | undefined;
   /** Counts reasons to doubt the reading. It is trusted while `confirmed` has caught up. */
   doubts: number;
   confirmed: number;
@@ -35,6 +38,9 @@ interface Listing {
   names?: Promise<readonly string[]> | undefined;
 }
 
+/** A reading that had to make room costs one more request when it is next needed. */
+const CACHED_BYTES = 24 * 1024 * 1024;
+
 export function newReader(onChange: () => void): Reader {
   return { onChange, sources: [] };
 }
@@ -44,6 +50,7 @@ export class SourceCache {
   readonly #provider: Provider;
   readonly #clock: Clock;
   readonly #entries = new Map<string, Entry>();
+  readonly #readings = new LRUCache<Entry, Reading>({ maxSize: CACHED_BYTES, sizeCalculation: bytesOf });
   readonly #listings = new Map<string, Listing>();
   #reads = 0;
 
@@ -89,8 +96,7 @@ export class SourceCache {
       const listing = this.#listings.get(collection);
       if (listing && (added || deleted)) relist(listing);
       const entry = this.#entries.get(`${collection}/${meta(object, 'name')}`);
-      if (!entry || (!deleted && entry.reading?.status === 'present' && entry.reading.version === versionOf(object)))
-        return;
+      if (!entry || (!deleted && entry.version === versionOf(object))) return;
       entry.changedAt = this.#clock();
       doubt(entry);
       entry.reported = entry.doubts;
@@ -109,9 +115,12 @@ export class SourceCache {
       reader,
       sources.map((source) => `${namespace}/${source}`),
     );
-    const entries = sources.map((source) => ({ source, entry: this.#entry(`${namespace}/${source}`) }));
+    const entries = sources.map((source) => {
+      const entry = this.#entry(`${namespace}/${source}`);
+      return { source, entry, cached: this.#readings.get(entry) };
+    });
     const due = entries
-      .filter(({ entry }) => options.fresh || entry.confirmed !== entry.doubts)
+      .filter(({ entry, cached }) => options.fresh || !cached || entry.confirmed !== entry.doubts)
       .map((item) => ({ ...item, doubts: item.entry.doubts }));
     const number = ++this.#reads;
     const read = await this.#provider.read(
@@ -123,19 +132,22 @@ export class SourceCache {
       const reading = read.get(source);
       if (reading && reading.status !== 'unchecked' && number > entry.read) this.#store(entry, reading, doubts, number);
     }
-    const readings = entries.map(({ source, entry }) => [source, read.get(source) ?? entry.reading] as const);
+    const readings = entries.map(
+      ({ source, entry, cached }) => [source, read.get(source) ?? this.#readings.peek(entry) ?? cached] as const,
+    );
     return new Map(readings.flatMap(([source, reading]) => (reading ? [[source, reading]] : [])));
   }
 
   #store(entry: Entry, reading: Reading, doubts: number, read: number): void {
-    const version = (known: Reading): string => (known.status === 'present' ? known.version : '');
-    const changed = entry.reading && version(entry.reading) !== version(reading);
+    const version = reading.status === 'present' ? reading.version : '';
+    const changed = entry.version !== undefined && entry.version !== version;
     // The watch missed this change, or the read overtook it and its event will look like no news.
     if (changed && entry.reported <= entry.confirmed) {
       entry.changedAt = this.#clock();
       notify(entry);
     }
-    Object.assign(entry, { reading, confirmed: doubts, read });
+    Object.assign(entry, { version, confirmed: doubts, read });
+    if (entry.readers.size > 0) this.#readings.set(entry, reading);
   }
 
   #names(reader: Reader, namespace: string, kind: SourceKind, options: ReadOptions): Promise<readonly string[]> {
@@ -152,8 +164,10 @@ export class SourceCache {
   #use(reader: Reader, keys: readonly string[]): void {
     const wanted = new Set(keys);
     for (const key of reader.sources) {
-      const readers = this.#entries.get(key)?.readers;
-      if (!wanted.has(key) && readers?.delete(reader) && readers.size === 0) this.#entries.delete(key);
+      const entry = this.#entries.get(key);
+      if (wanted.has(key) || !entry?.readers.delete(reader) || entry.readers.size > 0) continue;
+      this.#entries.delete(key);
+      this.#readings.delete(entry);
     }
     for (const key of keys) this.#entry(key).readers.add(reader);
     reader.sources = keys;

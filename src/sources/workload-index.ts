@@ -14,6 +14,7 @@ import type { ObjectReference } from '../kube/events.ts';
 import { mirror } from '../kube/mirror.ts';
 import { meta, type Resource } from '../kube/resources.ts';
 import type { WatchContext } from '../kube/watch.ts';
+import { IndexBudget } from './index-budget.ts';
 
 /**
  * One version of a workload, as the cluster holds it. A Deployment that has a driver also gets a new `Stored` when the
@@ -77,6 +78,7 @@ export class WorkloadIndex {
   readonly #workloads = new Map<string, Stored>();
   /** The same workloads as their own objects describe them, with no driver applied. */
   readonly #undriven = new Map<string, Stored>();
+  readonly #budget = new IndexBudget();
   readonly #drivers = new Drivers();
   /** By the driver's own key. */
   readonly #driverVersions = new Map<string, DriverVersion>();
@@ -190,7 +192,7 @@ export class WorkloadIndex {
     if (!workload || known?.uid !== uid) this.#set(key);
     if (!workload) return;
     const template = { templateHash: templateHash(kind, object), selector: podSelector(kind, object) };
-    this.#set(key, { key, resource, uid, resourceVersion, ...template, workload });
+    this.#set(key, this.#budget.admit({ key, resource, uid, resourceVersion, ...template, workload }));
   }
 
   /** Reports the Deployments that the driver named and now names, if the change makes a difference to them. */
@@ -217,6 +219,7 @@ export class WorkloadIndex {
   #set(key: string, own?: Stored): void {
     const before = this.#workloads.get(key);
     if (!before && !own) return;
+    if (before && !own) this.#budget.release(before);
     if (own) this.#undriven.set(key, own);
     else this.#undriven.delete(key);
     const after = own && this.#withDriver(own);

@@ -23,12 +23,15 @@ const stamp = first.stamps[APP_STAMP];
 const SNAPSHOT = snapshotName(APP, stamp);
 
 /** The names that a new pod of this StatefulSet is pointed at, in a namespace with this mode. */
-async function rewritten({ stored }, source, mode) {
+async function rewritten({ stored }, source, mode, snapshot) {
   const recipe = { source: APP, stamp, coverage: 'all', extent: {} };
   const metadata = { annotations: { [SNAPSHOT_OF]: JSON.stringify(recipe) } };
   const readings = new Map([
     [APP, source.status ? source : digestSource('configmap', source)],
-    [`configmap/${SNAPSHOT}`, digestSource('configmap', configMap({ a: '1' }, { immutable: true, metadata }))],
+    [
+      `configmap/${SNAPSHOT}`,
+      snapshot ?? digestSource('configmap', configMap({ a: '1' }, { immutable: true, metadata })),
+    ],
   ]);
   const provider = {
     read: async (_namespace, ids) => new Map(ids.map((id) => [id, readings.get(id) ?? MISSING])),
@@ -41,6 +44,10 @@ async function rewritten({ stored }, source, mode) {
   const { patch } = await pinPod(context, { pod: parsePod(pod), namespace: 'shop', dryRun: true, deadline: Infinity });
   return patch.map(({ value }) => value);
 }
+
+it('a pod whose snapshot is past a limit starts on the live source', async () => {
+  expect(await rewritten(first, config()[APP], 'roll', { ...UNREADABLE, overLimit: true })).toEqual([]);
+});
 
 describe.for(['warn', 'disabled', 'rol'])("a pinned pod whose namespace's mode became %s", (mode) => {
   it('starts on the live source', async () => {

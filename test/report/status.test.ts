@@ -31,6 +31,12 @@ const CHANGED = written(config('2', '2'), 200);
 const KEYLESS = { keyless: true };
 const uncoloured = (_, text) => text;
 
+it('a workload past a limit is unknown, and is not waited for', () => {
+  const app = deployed(Array.from({ length: 5001 }, () => envFrom(APP)));
+  const unknown = { state: 'unknown', reason: 'is past the limit of 5000 uses' };
+  expect(statusOf(app, SAME, [podOf(app)])).toMatchObject({ ...unknown, pods: [unknown], wait: 'hopeless' });
+});
+
 describe('a pod of a stamped workload', () => {
   const app = deployed([envFrom(APP)]);
 

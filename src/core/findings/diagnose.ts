@@ -1,4 +1,5 @@
 import { rollsFor } from '../plan/guarded.ts';
+import { LIMIT_FIX, pastLimit } from '../limits.ts';
 import { guardOf } from '../stamp/canary-hold.ts';
 import type { Choice } from '../plan/choice.ts';
 import type { Plan, PlanInput } from '../plan/plan.ts';
@@ -13,6 +14,10 @@ import { availabilityFindings, deliveryFindings } from './uses.ts';
 export function diagnose(input: PlanInput, plan: Plan, choice: Choice): Finding[] {
   const { workload, settings } = input;
   const { dependencies } = plan;
+  if (plan.overLimit) {
+    const problem = `not checked (${pastLimit(plan.overLimit)}), so its config changes roll nothing`;
+    return silence([warning('unchecked', { subject: 'workload', problem, fix: LIMIT_FIX })], settings);
+  }
   const always = [...settings.problems, ...availabilityFindings(workload, dependencies)];
   if (workload.kind.runsToCompletion) return silence(always, settings);
   return silence(

@@ -1,3 +1,5 @@
+import { LIMITS } from '../limits.ts';
+import { take } from '../lists.ts';
 import type { Plan, PlanInput } from '../plan/plan.ts';
 import { silence } from './diagnose.ts';
 import { note, type Finding } from './finding.ts';
@@ -21,7 +23,7 @@ export function withNotes(
       ...lasting.flatMap(immutableSource),
       ...lasting.flatMap((dependency) => filesNeedingReload(dependency, settings)),
       ...unmountedVolumes(workload),
-      ...shadowedVariables(workload, dependencies),
+      ...take(shadowedVariables(workload, dependencies), LIMITS.keyFindings),
     ],
     settings,
   );
@@ -52,7 +54,8 @@ function unmountedVolumes({ unmounted }: Workload): Finding[] {
   return unmounted.map(({ source, path }) => note('unmounted-volume', { subject: source, source, path, ...advice }));
 }
 
-function shadowedVariables({ uses, variables }: Workload, dependencies: readonly Dependency[]): Finding[] {
+/** Each `envFrom` brings all the keys of its source, so the search ends after a number of names. */
+function* shadowedVariables({ uses, variables }: Workload, dependencies: readonly Dependency[]): Generator<Finding> {
   const readings = new Map(dependencies.map(({ source, reading }) => [source, reading]));
   const namesFrom = (use: Use): string[] => {
     const reading = readings.get(use.source);
@@ -61,18 +64,21 @@ function shadowedVariables({ uses, variables }: Workload, dependencies: readonly
     return [...reading.digests.keys()].filter((key) => !binary.has(key)).map((key) => use.target + key);
   };
   const advice = { problem: 'a later definition overrides it', fix: 'remove one of the two' };
-  return [...variables].flatMap(([container, explicit]) => {
+  const shadowed = (use: Use, name: string): Finding =>
+    note('shadowed-env', { ...about(use), ...advice, subject: `${use.source} variable ${quoted(name)}` });
+  let compared = 0;
+  for (const [container, explicit] of variables) {
     const own = uses.filter((use) => use.container === container && isEnv(use));
     const later = new Set(explicit);
-    const fromSources = own
-      .filter((use) => use.via === 'envFrom')
-      .reverse()
-      .flatMap((use) => namesFrom(use).flatMap((name) => (later.has(name) || !later.add(name) ? [{ use, name }] : [])));
-    const repeated = own
-      .filter((use) => use.via === 'env' && explicit.lastIndexOf(use.target) !== use.path.at(-4))
-      .map((use) => ({ use, name: use.target }));
-    return [...fromSources, ...repeated].map(({ use, name }) =>
-      note('shadowed-env', { ...about(use), ...advice, subject: `${use.source} variable ${quoted(name)}` }),
-    );
-  });
+    for (const use of own.filter(({ via }) => via === 'envFrom').reverse()) {
+      for (const name of compared < LIMITS.comparedVariables ? namesFrom(use) : []) {
+        compared++;
+        if (later.has(name)) yield shadowed(use, name);
+        later.add(name);
+      }
+    }
+    const last = new Map(explicit.map((name, index) => [name, index]));
+    for (const use of own)
+      if (use.via === 'env' && last.get(use.target) !== use.path.at(-4)) yield shadowed(use, use.target);
+  }
 }

@@ -1,8 +1,10 @@
+import { LIMIT_FIX, LIMITS } from '../limits.ts';
+import { take } from '../lists.ts';
 import { APPROVED } from '../stamp/approval.ts';
 import { SET_MODE, warning, type Finding, type Fix } from './finding.ts';
 import { isStamping, type Settings } from '../settings/settings.ts';
 import type { SourceId } from '../source/id.ts';
-import { HALT_ON_SOURCE, IGNORE_ON_SOURCE } from '../source/reading.ts';
+import { HALT_ON_SOURCE, IGNORE_ON_SOURCE, isOverLimit } from '../source/reading.ts';
 import { plain, quoted } from '../text.ts';
 import type { Dependency } from '../plan/dependencies.ts';
 import { isEnv, type Use } from '../source/uses.ts';
@@ -15,29 +17,29 @@ export function about({ source, container, path }: Use): Pick<Finding, 'subject'
 /** Whether each source is there and sound. These apply to Jobs too. */
 export function availabilityFindings(workload: Workload, dependencies: readonly Dependency[]): Finding[] {
   return [
-    ...dependencies.flatMap((dependency) => [
-      ...missingFindings(dependency),
-      ...uncheckedFindings(dependency),
-      ...sourceSettingFindings(dependency),
-    ]),
+    ...dependencies.flatMap((dependency) => [...missingSource(dependency), ...uncheckedFindings(dependency)]),
+    ...take(missingKeyFindings(dependencies), LIMITS.keyFindings),
+    ...dependencies.flatMap(sourceSettingFindings).slice(0, LIMITS.badSettings),
     ...emptySubPaths(workload, dependencies),
   ];
 }
 
-function missingFindings({ uses, missing, missingKeys, reading }: Dependency): Finding[] {
-  if (!missing) return [];
-  const required = uses.filter((use) => !use.optional);
-  const absent = new Set(missingKeys);
-  if (reading?.status === 'missing') {
-    const advice = { problem: 'not found, so new pods cannot start', fix: 'create it, or mark it optional' };
-    return required.map((use) => warning('missing-source', { ...about(use), ...advice }));
+const CANNOT_START = 'not found, so new pods cannot start';
+
+function missingSource({ uses, reading }: Dependency): Finding[] {
+  if (reading?.status !== 'missing') return [];
+  const advice = { problem: CANNOT_START, fix: 'create it, or mark it optional' };
+  return uses.filter((use) => !use.optional).map((use) => warning('missing-source', { ...about(use), ...advice }));
+}
+
+function* missingKeyFindings(dependencies: readonly Dependency[]): Generator<Finding> {
+  const advice = { problem: CANNOT_START, fix: 'add the key, or mark it optional' };
+  for (const { uses, missingKeys } of dependencies.filter((each) => each.missingKeys.length > 0)) {
+    const absent = new Set(missingKeys);
+    for (const use of uses.filter(({ optional }) => !optional))
+      for (const key of use.needs.filter((each) => absent.has(each)))
+        yield warning('missing-key', { ...about(use), ...advice, subject: `${use.source} key ${quoted(key)}` });
   }
-  const advice = { problem: 'not found, so new pods cannot start', fix: 'add the key, or mark it optional' };
-  return required.flatMap((use) =>
-    use.needs
-      .filter((key) => absent.has(key))
-      .map((key) => warning('missing-key', { ...about(use), ...advice, subject: `${use.source} key ${quoted(key)}` })),
-  );
 }
 
 function uncheckedFindings({ source, uses, reading, rolls, values }: Dependency): Finding[] {
@@ -45,7 +47,8 @@ function uncheckedFindings({ source, uses, reading, rolls, values }: Dependency)
   const cause = reading?.status === 'unchecked' ? reading.cause : keyless;
   if (cause === undefined) return [];
   const problem = `not checked (${plain(cause, 80)}), so its stamp is kept`;
-  return [warning('unchecked', { subject: source, source, path: uses[0]?.path, problem, fix: UNCHECKED_FIX })];
+  const fix = isOverLimit(reading) ? LIMIT_FIX : UNCHECKED_FIX;
+  return [warning('unchecked', { subject: source, source, path: uses[0]?.path, problem, fix })];
 }
 
 export const UNCHECKED_FIX = 'if this lasts, tell your platform team';
@@ -57,6 +60,7 @@ function sourceSettingFindings({ source, uses, reading }: Dependency): Finding[]
     .filter(
       ([key, value]) => (key !== IGNORE_ON_SOURCE && key !== HALT_ON_SOURCE) || (value !== 'true' && value !== 'false'),
     )
+    .slice(0, LIMITS.badSettings)
     .map(([key]) =>
       warning('bad-setting', {
         subject: `${key} on ${source}`,

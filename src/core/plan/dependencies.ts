@@ -1,3 +1,5 @@
+import { LIMITS, pastLimit } from '../limits.ts';
+import { contains } from '../lists.ts';
 import { peersIgnore } from '../settings/peers.ts';
 import type { Settings } from '../settings/settings.ts';
 import { extentOf, type PinLevel } from '../stamp/snapshot.ts';
@@ -10,10 +12,7 @@ import type { Use } from '../source/uses.ts';
 import type { Workload } from '../workload/workload.ts';
 import { seenValues } from './values.ts';
 
-/** Bounds the reads of one admission, and keeps the stamps inside the 256 KiB that annotations may take. */
-const MAX_SOURCES = 1000;
-
-const OVER_LIMIT: Reading = { status: 'unchecked', cause: `past the limit of ${MAX_SOURCES} sources` };
+const OVER_LIMIT: Reading = { status: 'unchecked', cause: pastLimit(`${LIMITS.sources} sources`), overLimit: true };
 
 /** The cluster keeps these current in every namespace, and their readers expect that. */
 const CLUSTER_MANAGED: ReadonlySet<SourceId> = new Set(['configmap/kube-root-ca.crt', 'configmap/istio-ca-root-cert']);
@@ -58,6 +57,7 @@ export function isUnread({ rolls, values }: Dependency): boolean {
 }
 
 function allSources(workload: Workload, settings: Settings): SourceId[] {
+  if (workload.overLimit ?? settings.overLimit) return [];
   return [...new Set([...workload.uses.map((use) => use.source), ...settings.extra])];
 }
 
@@ -65,7 +65,7 @@ function allSources(workload: Workload, settings: Settings): SourceId[] {
 export function sourcesToRead(workload: Workload, settings: Settings): SourceId[] {
   return allSources(workload, settings)
     .filter((source) => !CLUSTER_MANAGED.has(source) || settings.extra.has(source))
-    .slice(0, MAX_SOURCES);
+    .slice(0, LIMITS.sources);
 }
 
 export interface Inputs {
@@ -182,7 +182,7 @@ function whatIsMissing(
     return { missing: reading?.status === 'missing' && required.length > 0, missingKeys: [] };
   }
   const lacks = (use: Use, key: string): boolean =>
-    !reading.digests.has(key) || (use.via === 'env' && reading.binaryKeys.includes(key));
+    !reading.digests.has(key) || (use.via === 'env' && contains(reading.binaryKeys, key));
   const missingKeys = [...new Set(required.flatMap((use) => use.needs.filter((key) => lacks(use, key))))];
   return { missing: missingKeys.length > 0, missingKeys };
 }

@@ -1,6 +1,6 @@
 /** Puts the entries of a workload's sources together into its marks. */
 import { changedKeys, type StringMap } from '../json.ts';
-import { matchesAny, type Pattern } from '../settings/patterns.ts';
+import { matching, type Pattern } from '../settings/patterns.ts';
 import { isSourceId, type SourceId } from '../source/id.ts';
 import { canaryHold } from '../stamp/canary-hold.ts';
 import { baselineOf, entryOf, type Entry, type Marks } from '../stamp/marks.ts';
@@ -94,8 +94,10 @@ export function rolled(facts: Facts, drift: readonly SourceId[]): Outcome {
 export function compared({ old, dependencies }: Facts, patterns: readonly Pattern[]): Comparison {
   // A base stays while its stamp does: without it, that outdated stamp would be the baseline again. It also
   // stays for a source that a pattern tracked until it was deleted, since it may come back changed.
+  const based = Object.keys(old.state.base).filter(isSourceId);
+  const matched = new Set(matching(patterns, based) ?? based);
   const lasts = (source: string): boolean =>
-    isSourceId(source) && (stampKey(source) in old.stamps || matchesAny(patterns, source));
+    isSourceId(source) && (stampKey(source) in old.stamps || matched.has(source));
   const base = Object.fromEntries(Object.entries(old.state.base).filter(([source]) => lasts(source)));
   const rejected = { ...old.state.rejected };
   const judged = dependencies.map((dependency) => {

@@ -1,5 +1,6 @@
 /** What a workload should carry. `next()` in `src/rollout` says when a restart that the plan offers may happen. */
 import { mapValues } from '../json.ts';
+import type { Limit } from '../limits.ts';
 import { isStamping, type Settings } from '../settings/settings.ts';
 import type { SourceId } from '../source/id.ts';
 import type { Readings } from '../source/reading.ts';
@@ -43,13 +44,16 @@ interface Row {
 export interface Plan extends Facts, Row {
   /** Whether the write brings the stamps of an earlier revision. */
   readonly undo: boolean;
+  /** Set if the workload is too large to be checked. It then has no dependencies, and keeps its marks. */
+  readonly overLimit: Limit | undefined;
 }
 
-type WriteKind = 'job' | 'create' | 'restore' | 'pinned-undo' | 'new-template' | 'same-template';
+type WriteKind = 'job' | 'over-limit' | 'create' | 'restore' | 'pinned-undo' | 'new-template' | 'same-template';
 type Rule = (input: PlanInput, facts: Facts) => Row;
 
 const only = (marks: Outcome): Row => ({ marks, drift: [], keyLost: [] });
 const leaveAsSent: Rule = ({ workload }) => only(unchanged(workload));
+const keepMarks: Rule = (_, { old }) => only(unchanged(old));
 const addNoStamps: Rule = (input) => only(deferPin(input, unchanged(input.workload)));
 const dropMarks: Rule = (input) => only(deferPin(input, unchanged({ stamps: {}, state: NO_STATE })));
 const adoptRestored: Rule = (input, facts) => only(deferPin(input, restored(facts)));
@@ -59,6 +63,7 @@ const returnToSnapshots: Rule = ({ workload }, facts) => only(undone(facts, work
 /** The first rule is for the modes `roll` and `on-apply`, and the second for `warn` and `disabled`. */
 const TABLE: Readonly<Record<WriteKind, readonly [stamping: Rule, otherwise: Rule]>> = {
   job: [leaveAsSent, leaveAsSent],
+  'over-limit': [keepMarks, keepMarks],
   create: [stampCurrent, addNoStamps],
   restore: [adoptRestored, addNoStamps],
   'pinned-undo': [returnToSnapshots, dropMarks],
@@ -74,7 +79,8 @@ export function plan(input: PlanInput): Plan {
   const facts = { old, dependencies, pin, unpinnable };
   const undo = isUndo(workload, write, dependencies);
   const [stamping, otherwise] = TABLE[classify(input, facts, undo)];
-  return { ...facts, undo, ...(isStamping(settings.mode) ? stamping : otherwise)(input, facts) };
+  const overLimit = workload.overLimit ?? settings.overLimit;
+  return { ...facts, undo, overLimit, ...(isStamping(settings.mode) ? stamping : otherwise)(input, facts) };
 }
 
 /** Whether the pods lack a change that a restart would give them, whether or not the mode allows one. */
@@ -83,8 +89,9 @@ export function isDue({ rollout, drift }: Plan): boolean {
 }
 
 /** An undo that is not pinned has no row of its own: whether its template differs or not, its pods get current config. */
-function classify({ workload, write }: PlanInput, facts: Facts, undo: boolean): WriteKind {
+function classify({ workload, write, settings }: PlanInput, facts: Facts, undo: boolean): WriteKind {
   if (workload.kind.runsToCompletion) return 'job';
+  if (workload.overLimit ?? settings.overLimit) return 'over-limit';
   if (write.type === 'create') return workload.restored ? 'restore' : 'create';
   const templateChanged = write.type === 'update' && write.templateChanged;
   if (undo && facts.pin && (templateChanged || bringsSnapshots(facts, workload.stamps))) return 'pinned-undo';

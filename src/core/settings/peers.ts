@@ -2,6 +2,7 @@
 import { parseDuration } from '../duration.ts';
 import { warning, type Finding } from '../findings/finding.ts';
 import type { FieldPath, StringMap } from '../json.ts';
+import { LIMITS } from '../limits.ts';
 import { isValidName, sourceKind, type SourceId } from '../source/id.ts';
 import { SOURCE_KIND_NAMES, type SourceKind } from '../source/kinds.ts';
 import { commaList, quoted } from '../text.ts';
@@ -61,7 +62,8 @@ export function translatePeers(workload: Annotated): PeerSettings {
   const problems: Finding[] = [];
   const complain: Complain = (key, problem, fix) => {
     const path = [...(key in own ? [] : workload.kind.templatePath), 'metadata', 'annotations', key];
-    problems.push(warning('bad-setting', { subject: key, problem, fix, path }));
+    if (problems.length < LIMITS.badSettings)
+      problems.push(warning('bad-setting', { subject: key, problem, fix, path }));
   };
   for (const key of Object.keys({ ...own, ...templateAnnotations })) {
     if (isPeerKey(key) && !UNDERSTOOD.has(key)) complain(key, 'Restamp does not honour it', 'remove it');

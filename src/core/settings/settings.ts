@@ -1,6 +1,7 @@
 import { warning, type Finding, type FindingCode } from '../findings/finding.ts';
 import type { FieldPath, StringMap } from '../json.ts';
-import { matchesAny, type Pattern } from './patterns.ts';
+import { LIMITS, type Limit } from '../limits.ts';
+import { matching, type Pattern } from './patterns.ts';
 import { translatePeers, type PeerSettings } from './peers.ts';
 import { SETTING_PARSERS, WORKLOAD_PARSERS, type Layer, type Mode } from './values.ts';
 import type { Windows } from './window.ts';
@@ -51,6 +52,8 @@ export interface Settings {
   /** Names the waiting content that `restamp approve` has let pass. */
   readonly approved: string | undefined;
   readonly problems: readonly Finding[];
+  /** Set if its patterns could not be matched. */
+  readonly overLimit?: Limit | undefined;
 }
 
 export function resolveSettings(workload: Workload, { flags, namespace, system }: Surroundings): Settings {
@@ -108,9 +111,11 @@ function resolveMode(
 
 /** Adds the sources, out of those that exist, that the settings' patterns match. */
 export function withMatches(settings: Settings, existing: readonly SourceId[]): Settings {
-  const matches = existing.filter(
-    (source) => !isSnapshotName(sourceName(source)) && matchesAny(settings.patterns, source),
+  const matches = matching(
+    settings.patterns,
+    existing.filter((source) => !isSnapshotName(sourceName(source))),
   );
+  if (!matches) return { ...settings, overLimit: `${LIMITS.matchingSteps} steps to match its patterns` };
   return { ...settings, extra: new Set([...settings.extra, ...matches]) };
 }
 
@@ -137,14 +142,14 @@ function parseLayer(
   for (const [key, value] of Object.entries(annotations)) {
     if (!key.startsWith(SETTING_PREFIX)) continue;
     const complain = (problem: string, fix: string): void => {
-      problems.push(warning('bad-setting', { ...locate(key), problem, fix }));
+      if (problems.length < LIMITS.badSettings) problems.push(warning('bad-setting', { ...locate(key), problem, fix }));
     };
     const name = key.slice(SETTING_PREFIX.length);
     const parse = SETTING_PARSERS.get(name) ?? (locate(key).path && WORKLOAD_PARSERS.get(name));
     if (parse) Object.assign(layer, parse(value.trim(), complain));
     else if (WORKLOAD_PARSERS.has(name)) complain('has no effect there', 'set it on each workload');
     else if (key === EXCLUDE_LABEL) complain('has no effect as an annotation', 'set it as a label on the namespace');
-    else
+    else if (problems.length < LIMITS.badSettings)
       complain(
         'unknown setting',
         `did you mean ${SETTING_PREFIX}${nearest(name, [...SETTING_PARSERS.keys(), ...WORKLOAD_PARSERS.keys()])}?`,

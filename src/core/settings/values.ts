@@ -1,5 +1,6 @@
 import { parseDuration } from '../duration.ts';
 import { FINDING_CODES, isFindingCode, type FindingCode } from '../findings/finding.ts';
+import { LIMITS } from '../limits.ts';
 import { PIN_SETTINGS, type PinSetting } from '../stamp/snapshot.ts';
 import { isSourceId, isValidName, sourceName, type SourceId } from '../source/id.ts';
 import { SOURCE_KIND_NAMES } from '../source/kinds.ts';
@@ -83,9 +84,23 @@ function oneOf<T extends string>(choices: readonly T[], value: string, complain:
   return choice ?? fallback;
 }
 
+/** The valid items of a list. Advice takes time to work out, so only the first few of the others get any. */
+function validItems<T extends string>(
+  value: string,
+  isValid: (item: string) => item is T,
+  advise: (item: string) => void,
+): T[] {
+  let invalid = 0;
+  return commaList(value).filter((item): item is T => {
+    if (isValid(item)) return true;
+    if (invalid++ < LIMITS.badSettings) advise(item);
+    return false;
+  });
+}
+
 function sourceList(value: string, complain: Complain): SourceId[] {
-  return commaList(value).filter((item): item is SourceId => {
-    if (isSourceId(item) && isValidName(sourceName(item))) return true;
+  const isValid = (item: string): item is SourceId => isSourceId(item) && isValidName(sourceName(item));
+  return validItems(value, isValid, (item) => {
     const [first = '', name = first, ...rest] = item.toLowerCase().split('/');
     const kind = SOURCE_KIND_NAMES.find((each) => item.includes('/') && each[0] === first[0]) ?? 'configmap';
     const guessable = rest.length === 0 && isValidName(name) && name !== 'true';
@@ -95,16 +110,13 @@ function sourceList(value: string, complain: Complain): SourceId[] {
         ? `did you mean "${kind}/${plain(name, 64)}"?`
         : `write ${SOURCE_KIND_NAMES.map((each) => `${each}/NAME`).join(' or ')}, in this namespace`,
     );
-    return false;
   });
 }
 
 function codeList(value: string, complain: Complain): FindingCode[] {
-  return commaList(value).filter((item): item is FindingCode => {
-    if (isFindingCode(item)) return true;
-    complain(`${quoted(item)} is no finding code`, `did you mean "${nearest(item, FINDING_CODES)}"?`);
-    return false;
-  });
+  return validItems(value, isFindingCode, (item) =>
+    complain(`${quoted(item)} is no finding code`, `did you mean "${nearest(item, FINDING_CODES)}"?`),
+  );
 }
 
 function duration(field: 'settleMs' | 'bakeMs'): Parser {

@@ -1,5 +1,6 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { at, object, objects, stringMap, text, type Json, type StringMap } from '../json.ts';
+import { LIMITS, pastLimit } from '../limits.ts';
 import { isPeerKey } from '../settings/peers.ts';
 import type { SourceId } from './id.ts';
 import { DATA_FIELD_NAMES, SOURCE_KINDS, type SourceKind } from './kinds.ts';
@@ -22,6 +23,8 @@ export interface Content {
   /** The same, among the writers that own any of its keys. */
   readonly dataModifiedAt: number | undefined;
   readonly createdAt: number | undefined;
+  /** About what this reading takes in memory. */
+  readonly bytes: number;
 }
 
 /** A source that could not be read, so nothing is known of it. */
@@ -31,6 +34,8 @@ export interface Unchecked {
   readonly cause: string;
   /** Whether the reader lacks permission, so that trying again will not help. */
   readonly forbidden?: boolean;
+  /** Whether it is too large to be checked, which only a change can mend. */
+  readonly overLimit?: boolean;
 }
 
 export type Reading = Content | { readonly status: 'missing' } | Unchecked;
@@ -43,33 +48,50 @@ export const HALT_ON_SOURCE = 'restamp.dev/halt';
 
 export const MISSING: Reading = { status: 'missing' };
 
+const TOO_MANY_KEYS: Unchecked = { status: 'unchecked', cause: pastLimit(`${LIMITS.keys} keys`), overLimit: true };
+/** In V8's heap: a reading with no key, and an entry of a map with its digest. */
+const BYTES_PER_READING = 600;
+const BYTES_PER_ENTRY = 140;
+
+const contentIds = new WeakMap<Content, string>();
+
 /** The same for any two sources with the same bytes. It has no key, so for a Secret it must never leave the process. */
 export function contentId(reading: Reading | undefined): string {
   if (reading?.status !== 'present') return '';
-  const entries = [...reading.digests].sort(([a], [b]) => (a < b ? -1 : 1));
-  return createHash('sha256').update(JSON.stringify(entries)).digest('hex');
+  const id =
+    contentIds.get(reading) ??
+    hash('sha256', JSON.stringify([...reading.digests].sort(([a], [b]) => (a < b ? -1 : 1))));
+  contentIds.set(reading, id);
+  return id;
+}
+
+export function isOverLimit(reading: Reading | undefined): boolean {
+  return reading?.status === 'unchecked' && reading.overLimit === true;
 }
 
 export function versionOf(resource: Json): string {
   return `${text(at(resource, 'metadata', 'uid'))}/${text(at(resource, 'metadata', 'resourceVersion'))}`;
 }
 
-/** Each key's bytes, as a container gets them. `stringData` occurs in manifests only, and wins as it does there. */
-function sourceBytes(kind: SourceKind, resource: Json): Map<string, Buffer> {
-  return new Map(
-    SOURCE_KINDS[kind].dataFields.flatMap(({ name, encoding }) =>
-      Object.entries(object(resource[name])).map(([key, value]) => [key, Buffer.from(text(value), encoding)] as const),
-    ),
-  );
+/** The digests of a source, unless it has too many keys to keep them. */
+export function readSource(kind: SourceKind, resource: Json): Content | Unchecked {
+  const counts = SOURCE_KINDS[kind].dataFields.map(({ name }) => Object.keys(object(resource[name])).length);
+  return counts.reduce((sum, count) => sum + count) > LIMITS.keys ? TOO_MANY_KEYS : digestSource(kind, resource);
 }
 
 export function digestSource(kind: SourceKind, resource: Json): Content {
   const metadata = object(resource.metadata);
   const digests = new Map<string, string>();
-  for (const [key, bytes] of sourceBytes(kind, resource)) {
-    digests.set(key, createHash('sha256').update(bytes).digest('hex'));
-    bytes.fill(0);
+  // `stringData` occurs in manifests only, and wins as it does there.
+  for (const { name, encoding } of SOURCE_KINDS[kind].dataFields) {
+    for (const [key, value] of Object.entries(object(resource[name]))) {
+      const bytes = Buffer.from(text(value), encoding);
+      digests.set(key, hash('sha256', bytes));
+      bytes.fill(0);
+    }
   }
+  const annotations = stringMap(metadata.annotations, (key) => key.startsWith('restamp.dev/') || isPeerKey(key));
+  const texts = [...digests.keys(), ...Object.entries(annotations).flat()];
   const writes = objects(metadata.managedFields);
   const dataWrites = writes.filter(({ fieldsV1 }) => DATA_FIELD_NAMES.some((name) => `f:${name}` in object(fieldsV1)));
   return {
@@ -78,11 +100,12 @@ export function digestSource(kind: SourceKind, resource: Json): Content {
     binaryKeys: Object.keys(object(resource.binaryData)),
     immutable: resource.immutable === true,
     serviceAccountToken: resource.type === 'kubernetes.io/service-account-token',
-    annotations: stringMap(metadata.annotations, (key) => key.startsWith('restamp.dev/') || isPeerKey(key)),
+    annotations,
     version: versionOf(resource),
     modifiedAt: latest([metadata.creationTimestamp, ...writes.map(({ time }) => time)]),
     dataModifiedAt: latest(dataWrites.map(({ time }) => time)),
     createdAt: latest([metadata.creationTimestamp]),
+    bytes: texts.reduce((sum, each) => sum + BYTES_PER_ENTRY + each.length, BYTES_PER_READING),
   };
 }
 

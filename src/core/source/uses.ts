@@ -1,4 +1,5 @@
-import { isObject, object, objects, text, type FieldPath, type Json } from '../json.ts';
+import { isObject, list, object, objects, text, type FieldPath, type Json } from '../json.ts';
+import { inMiB, LIMITS, type Limit } from '../limits.ts';
 import type { SourceId } from './id.ts';
 import { SOURCE_KIND_NAMES, SOURCE_KINDS } from './kinds.ts';
 import type { Coverage } from '../stamp/stamp.ts';
@@ -38,7 +39,13 @@ export interface Consumption {
   readonly unmounted: readonly Projection[];
   /** The names under `env`, for each container that also takes variables from a source. */
   readonly variables: ReadonlyMap<string, readonly string[]>;
+  /** Set if it is too large to be checked. All the lists are then empty. */
+  readonly overLimit?: Limit | undefined;
 }
+
+export const NO_CONSUMPTION: Consumption = { uses: [], unlistedSubPaths: [], unmounted: [], variables: new Map() };
+
+const CONTAINER_FIELDS = ['initContainers', 'containers'];
 
 interface Container {
   readonly name: string;
@@ -55,24 +62,57 @@ interface Mount {
 
 /** What the containers of a pod spec consume. `base` is the spec's own path. */
 export function findUses(spec: Json, base: FieldPath): Consumption {
+  if (sum(CONTAINER_FIELDS, (field) => list(spec[field]).length) > LIMITS.containers)
+    return { ...NO_CONSUMPTION, overLimit: `${LIMITS.containers} containers` };
   const volumes = new Map(configVolumes(spec, base).map((volume) => [volume.name, volume]));
-  const containers = ['initContainers', 'containers'].flatMap((field) =>
+  const containers = CONTAINER_FIELDS.flatMap((field) =>
     objects(spec[field]).map((fields, index) => ({ name: text(fields.name), fields, path: [...base, field, index] })),
   );
   const mounts = containers.flatMap((container) => configMounts(container, volumes));
   const mounted = new Set(mounts.map((mount) => mount.volume));
   const envUses = containers.flatMap((container) => [...envFromUses(container), ...keyRefUses(container)]);
+  const unmounted = [...volumes.values()]
+    .filter((volume) => !mounted.has(volume))
+    .flatMap((volume) => volume.projections);
+  const overLimit = limitPassedBy(envUses, mounts, unmounted);
+  if (overLimit) return { ...NO_CONSUMPTION, overLimit };
   const withEnv = new Set(envUses.map((use) => use.container));
   return {
     uses: [...envUses, ...mounts.flatMap(mountUses)],
     unlistedSubPaths: mounts.flatMap(unlistedSubPath),
-    unmounted: [...volumes.values()].filter((volume) => !mounted.has(volume)).flatMap((volume) => volume.projections),
+    unmounted,
     variables: new Map(
       containers
         .filter(({ name }) => withEnv.has(name))
         .map(({ name, fields }) => [name, objects(fields.env).map((variable) => text(variable.name))]),
     ),
   };
+}
+
+/** Mounts multiply what their volumes hold, so this counts before anything is made for each pair. */
+function limitPassedBy(
+  envUses: readonly Use[],
+  mounts: readonly Mount[],
+  unmounted: readonly Projection[],
+): Limit | undefined {
+  const uses = envUses.length + unmounted.length + sum(mounts, ({ volume }) => volume.projections.length);
+  if (uses > LIMITS.uses) return `${LIMITS.uses} uses`;
+  const listed = ({ volume }: Mount): number =>
+    volume.otherFiles.length + sum(volume.projections, ({ items }) => items.length);
+  if (sum(mounts, listed) > LIMITS.mountedItems) return `${LIMITS.mountedItems} mounted items`;
+  // A finding repeats the names of its use, and each item can have a finding.
+  const ofEnv = sum(envUses, ({ source, container, needs }) => source.length + container.length + needs.join().length);
+  const ofMounts = sum(mounts, ({ container, volume, fields }) =>
+    sum(volume.projections, ({ source, keys }) => {
+      const names = source.length + container.length + text(fields.subPath).length;
+      return names + sum(keys, (key) => names + key.length);
+    }),
+  );
+  return ofEnv + ofMounts > LIMITS.nameBytes ? `${inMiB(LIMITS.nameBytes)} of names` : undefined;
+}
+
+function sum<T>(items: readonly T[], count: (item: T) => number): number {
+  return items.reduce((total, item) => total + count(item), 0);
 }
 
 export function isEnv(use: Use): boolean {
@@ -124,10 +164,9 @@ function configMounts({ name, fields, path }: Container, volumes: ReadonlyMap<st
 function mountUses({ container, volume, fields, path: mount }: Mount): Use[] {
   const via = text(fields.subPathExpr) ? 'subPathExpr' : text(fields.subPath) ? 'subPath' : 'directory';
   const under = via === 'subPath' ? cleanPath(text(fields.subPath)) : '';
-  return volume.projections.map(({ source, optional, items, path }) => {
-    const listed = items.filter((item) => isAtOrUnder(item.file, under)).map((item) => item.key);
+  return volume.projections.map(({ source, optional, items, keys: needs, path }) => {
+    const listed = under === '' ? needs : items.filter((item) => isAtOrUnder(item.file, under)).map((item) => item.key);
     const keys = items.length > 0 ? listed : under === '' ? 'all' : [under];
-    const needs = items.map((item) => item.key);
     return { source, container, via, target: text(fields.mountPath), keys, needs, optional, path, mount };
   });
 }

@@ -8,6 +8,8 @@ export interface Projection {
   readonly optional: boolean;
   /** Empty when every key becomes a file of its own name. */
   readonly items: readonly { readonly key: string; readonly file: string }[];
+  /** The keys of its items. Every mount shares this list. */
+  readonly keys: readonly string[];
   readonly path: FieldPath;
 }
 
@@ -44,11 +46,13 @@ function projection(kind: SourceKind, holder: Json, nameField: string, path: Fie
   const field = SOURCE_KINDS[kind].references.volume;
   const reference = holder[field];
   if (!isObject(reference) || !text(reference[nameField])) return [];
+  const items = objects(reference.items).map((item) => ({ key: text(item.key), file: cleanPath(text(item.path)) }));
   return [
     {
       source: `${kind}/${text(reference[nameField])}`,
       optional: reference.optional === true,
-      items: objects(reference.items).map((item) => ({ key: text(item.key), file: cleanPath(text(item.path)) })),
+      items,
+      keys: items.map(({ key }) => key),
       path: [...path, field, nameField],
     },
   ];
@@ -75,5 +79,5 @@ export function cleanPath(path: string): string {
 }
 
 export function isAtOrUnder(file: string, path: string): boolean {
-  return path === '' || file === path || file.startsWith(`${path}/`);
+  return path === '' || file === path || (file[path.length] === '/' && file.startsWith(path));
 }

@@ -1,4 +1,5 @@
 import { list, object, parseJson, text, type StringMap } from '../json.ts';
+import { contains } from '../lists.ts';
 import type { SourceId } from '../source/id.ts';
 import { parseStamp, shortHash, stampKey, type Coverage, type Extent, type Stamp } from './stamp.ts';
 import { isEnv, type Use } from '../source/uses.ts';
@@ -74,24 +75,24 @@ export function extentOf(uses: readonly Use[], coverage: Coverage): Extent {
   const beyond = (some: readonly Use[]): string[] =>
     coverage === 'all'
       ? []
-      : [...new Set(some.flatMap((use) => use.needs))].filter((key) => !coverage.includes(key)).sort();
+      : [...new Set(some.flatMap((use) => use.needs))].filter((key) => !contains(coverage, key)).sort();
   const required = beyond(uses.filter((use) => !use.optional));
-  return { required, optional: beyond(uses).filter((key) => !required.includes(key)) };
+  return { required, optional: beyond(uses).filter((key) => !contains(required, key)) };
 }
 
 export function holdsKey({ coverage, extent }: Recipe, key: string): boolean {
-  return coverage === 'all' || [coverage, extent.required, extent.optional].some((keys) => keys.includes(key));
+  return coverage === 'all' || [coverage, extent.required, extent.optional].some((keys) => contains(keys, key));
 }
 
 function covers(coverage: Coverage, key: string): boolean {
-  return coverage === 'all' || coverage.includes(key);
+  return coverage === 'all' || contains(coverage, key);
 }
 
 /** Whether a snapshot has all that a use reads or needs. An injected sidecar may want more than the template did. */
 export function serves(recipe: Recipe, use: Use): boolean {
   const { keys, needs } = use;
   const { files } = recipe;
-  const mountable = (key: string): boolean => files?.includes(key) === true || !covers(recipe.coverage, key);
+  const mountable = (key: string): boolean => contains(files ?? [], key) || !covers(recipe.coverage, key);
   if (files && !isEnv(use) && (keys === 'all' || ![...keys, ...needs].every(mountable))) return false;
   return recipe.coverage === 'all' || (keys !== 'all' && [...keys, ...needs].every((key) => holdsKey(recipe, key)));
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { at, isObject, list, number, object, stringMap, text, type Json, type StringMap } from '../json.ts';
 import { parseHealth, type Health } from './health.ts';
 import type { WorkloadKind } from './kinds.ts';
+import { annotationBytes, withinSettingLimit } from './limits.ts';
 import { isPeerKey } from '../settings/peers.ts';
 import { PIN, PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
 import { isStampKey } from '../stamp/stamp.ts';
@@ -51,7 +52,7 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
   const annotations = stringMap(metadata.annotations);
   const onTemplate = stringMap(at(template, 'metadata', 'annotations'));
   const stamps = stringMap(onTemplate, isStampKey);
-  return {
+  return withinSettingLimit({
     ...findUses(object(template.spec), [...kind.templatePath, 'spec']),
     kind,
     namespace,
@@ -76,7 +77,7 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
       workload: annotationBytes(stringMap(annotations, (key) => key !== STATE)),
       template: annotationBytes(stringMap(onTemplate, (key) => !isStampKey(key))),
     },
-  };
+  });
 }
 
 /** How a stamp or the state annotation begins in the JSON of `managedFields`. */
@@ -115,10 +116,6 @@ export function fitsOn({ annotationBytes: taken }: Workload, { stamps, state }: 
     taken.template + annotationBytes(stamps) <= ANNOTATION_LIMIT &&
     taken.workload + annotationBytes(stored ? { [STATE]: stored } : {}) <= ANNOTATION_LIMIT
   );
-}
-
-function annotationBytes(annotations: StringMap): number {
-  return Object.entries(annotations).reduce((sum, [key, value]) => sum + key.length + Buffer.byteLength(value), 0);
 }
 
 /** Whether two versions of a workload have the same pod template, Restamp's own marks aside. */

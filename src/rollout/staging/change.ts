@@ -1,4 +1,5 @@
 /** A change is one new content of one source. This says how far it has come, and whose turn it is. */
+import { contains } from '../../core/lists.ts';
 import type { Dependency } from '../../core/plan/dependencies.ts';
 import type { SourceId } from '../../core/source/id.ts';
 import { contentId, HALT_ON_SOURCE } from '../../core/source/reading.ts';
@@ -116,5 +117,5 @@ function isStaged({ fleet, source, members }: Survey, all: readonly Member[]): b
 }
 
 function includes(wide: Coverage, narrow: Coverage): boolean {
-  return wide === 'all' || (narrow !== 'all' && narrow.every((key) => wide.includes(key)));
+  return wide === 'all' || (narrow !== 'all' && narrow.every((key) => contains(wide, key)));
 }

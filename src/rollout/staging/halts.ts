@@ -1,4 +1,5 @@
 /** Says which of the workloads that wait for a change are halted. */
+import { contains } from '../../core/lists.ts';
 import type { HaltedHold } from '../../core/stamp/hold.ts';
 import { isCurrent, shortHash, type Coverage } from '../../core/stamp/stamp.ts';
 import { hasTried, namesChange, type Member } from './member.ts';
@@ -51,5 +52,5 @@ function idOf({ workload }: Member): string {
 }
 
 function overlap(a: Coverage, b: Coverage): boolean {
-  return a === 'all' || b === 'all' || a.some((key) => b.includes(key));
+  return a === 'all' || b === 'all' || a.some((key) => contains(b, key));
 }

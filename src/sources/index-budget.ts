@@ -1,0 +1,63 @@
+/** Bounds the memory that one namespace's workloads take in the index and in the controller. */
+import { inMiB, LIMITS } from '../core/limits.ts';
+import { placeholderFor } from '../core/workload/limits.ts';
+import type { Workload } from '../core/workload/workload.ts';
+
+interface Indexed {
+  readonly key: string;
+  readonly selector: string;
+  readonly workload: Workload;
+}
+
+const LIMIT = `${inMiB(LIMITS.namespaceBytes)} for a namespace's workloads`;
+/** Its place among the consumers, and the controller's interest in it. */
+const BYTES_PER_SOURCE = 1000;
+/** V8 shares equal strings up to about this length, and Restamp's own field names. */
+const LONGEST_SHARED = 32;
+
+export class IndexBudget {
+  /** By namespace. */
+  readonly #spent = new Map<string, number>();
+  /** By workload. Most cost nothing, and are not here. */
+  readonly #costs = new Map<string, number>();
+
+  /** Books this version in place of the last. If its namespace has no room for it, this gives a placeholder. */
+  admit<T extends Indexed>(stored: T): T {
+    const { key, workload, selector } = stored;
+    this.release(stored);
+    const bytes = bytesOf([workload, selector], new Set()) + BYTES_PER_SOURCE * sourcesNamedBy(workload);
+    const cost = bytes - LIMITS.freeWorkloadBytes;
+    if (cost <= 0) return stored;
+    const spent = (this.#spent.get(workload.namespace) ?? 0) + cost;
+    if (spent > LIMITS.namespaceBytes) return { ...stored, selector: '', workload: placeholderFor(workload, LIMIT) };
+    this.#spent.set(workload.namespace, spent);
+    this.#costs.set(key, cost);
+    return stored;
+  }
+
+  release({ key, workload: { namespace } }: Indexed): void {
+    const spent = (this.#spent.get(namespace) ?? 0) - (this.#costs.get(key) ?? 0);
+    this.#costs.delete(key);
+    if (spent > 0) this.#spent.set(namespace, spent);
+    else this.#spent.delete(namespace);
+  }
+}
+
+/** Any item of a list in a setting may be a source. */
+function sourcesNamedBy({ uses, stamps, state, annotations, templateAnnotations }: Workload): number {
+  const listed = [...Object.values(annotations), ...Object.values(templateAnnotations)].join().match(/[,\n]/g);
+  const read = new Set(uses.map(({ source }) => source)).size + Math.min(listed?.length ?? 0, LIMITS.sources);
+  return Math.max(read, Object.keys(stamps).length + Object.keys(state.base).length);
+}
+
+/** An estimate of the heap that plain data takes. What it refers to twice counts once. */
+function bytesOf(value: unknown, seen: Set<unknown>): number {
+  if (typeof value === 'string' && value.length > LONGEST_SHARED) return 16 + 2 * value.length;
+  if ((typeof value !== 'string' && typeof value !== 'object') || value === null || seen.has(value)) return 0;
+  seen.add(value);
+  if (typeof value === 'string') return 32 + value.length;
+  const parts: unknown[] = Array.isArray(value)
+    ? value
+    : (value instanceof Map ? [...value] : Object.entries(value)).flat();
+  return parts.reduce((sum: number, part) => sum + 8 + bytesOf(part, seen), 48);
+}
