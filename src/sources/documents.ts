@@ -25,15 +25,20 @@ const TOO_DEEP = `nested over ${DEEPEST} levels deep`;
 /** A document is in memory whole, at some 300 bytes a token. */
 const MOST_TOKENS = 3_000_000;
 const MOST_ALIASED_VALUES = 1_000_000;
+/** In a whole file. An alias takes no memory, but its value is decoded and hashed once for each. */
+const MOST_ALIASED_BYTES = 64 * 1024 * 1024;
+/** Besides its text. */
+const BYTES_PER_VALUE = 16;
 
 /** The documents of YAML or of a stream of JSON values, read as kubectl reads them. Lines must end in LF. */
 export function* parseDocuments(content: string): Generator<ParsedDocument> {
+  const room = { bytes: MOST_ALIASED_BYTES };
   for (const [start, end] of splitJson(content)) {
     // The library's own warnings and messages quote the text, which may be a Secret's.
     const composer = new Composer({ version: '1.1', uniqueKeys: false, logLevel: 'silent' });
     for (const { errors, contents, range } of composer.compose(boundedTokens(content.slice(start, end), start))) {
       if (errors[0]) throw syntaxFault(content, errors[0].pos[0], errors[0].code);
-      const builder = new ValueBuilder();
+      const builder = new ValueBuilder(room);
       yield { value: builder.build(contents), offset: contents?.range[0] ?? range[0], offsets: builder.offsets };
     }
   }
@@ -96,21 +101,34 @@ function* boundedTokens(content: string, start: number): Generator<CST.Token> {
   yield* parser.end();
 }
 
-/** RateLimiter the nodes of one document into values. Unlike the library's `toJS`, it remembers where each field was. */
+/** Turns the nodes of one document into values. Unlike the library's `toJS`, it remembers where each field was. */
 class ValueBuilder {
   readonly offsets = new Map<unknown, Map<string | number, number>>();
-  readonly #anchors = new Map<string, { value: unknown; size: number }>();
+  readonly #anchors = new Map<string, { value: unknown; size: number; characters: number }>();
   readonly #depths = new Map<unknown, number>();
   #written = 0;
   #aliased = 0;
+  /** Of all scalars so far, with the aliases written out. */
+  #characters = 0;
+  /** What aliases may still add. The documents of a file share it. */
+  readonly #room: { bytes: number };
+
+  constructor(room: { bytes: number }) {
+    this.#room = room;
+  }
 
   build(node: unknown): unknown {
     if (isAlias(node)) return this.#resolve(node.source, offsetOf(node));
     if (!isScalar(node) && !isMap(node) && !isSeq(node)) return null;
     const before = this.#written++ + this.#aliased;
+    const charactersBefore = this.#characters;
     const value = isScalar(node) ? scalarValue(node) : isMap(node) ? this.#object(node) : this.#array(node.items);
     this.#measure(value, offsetOf(node));
-    if (node.anchor) this.#anchors.set(node.anchor, { value, size: this.#written + this.#aliased - before });
+    if (typeof value === 'string') this.#characters += value.length;
+    if (node.anchor) {
+      const size = this.#written + this.#aliased - before;
+      this.#anchors.set(node.anchor, { value, size, characters: this.#characters - charactersBefore });
+    }
     return value;
   }
 
@@ -129,6 +147,9 @@ class ValueBuilder {
       throw new SyntaxFault(offset, 'not valid YAML (an alias with no anchor; quote a value that starts with *)');
     this.#aliased += anchor.size;
     if (this.#aliased > MOST_ALIASED_VALUES) throw new SyntaxFault(offset, 'aliases expand to over a million values');
+    this.#characters += anchor.characters;
+    this.#room.bytes -= anchor.characters + BYTES_PER_VALUE * anchor.size;
+    if (this.#room.bytes < 0) throw new SyntaxFault(offset, 'aliases expand to over 64 MiB; use fewer');
     return anchor.value;
   }
 

@@ -60,6 +60,11 @@ test('JSON objects may follow one another, whatever their strings hold', async (
   ]);
 });
 
+/** A value of 1 MiB, with the first alias on line 7. */
+function aliased(times: number) {
+  return `${HEAD}  a: &a sesame${'x'.repeat(1024 * 1024 - 22)}\n${'  b: *a\n'.repeat(times)}`;
+}
+
 test('an anchor may be used a thousand times', async () => {
   const [{ uses }] = await read(`kind: Pod\nbase: &a {b: c}\nuses: [${'*a,'.repeat(1000)}]\n`);
   expect(uses).toEqual(Array.from({ length: 1000 }, () => ({ b: 'c' })));
@@ -68,6 +73,8 @@ test('an anchor may be used a thousand times', async () => {
 test.each([
   ['an unclosed quote', `${HEAD}  a: "sesame`, /app\.yaml:6: not valid YAML/],
   ['an unknown alias', `${HEAD}  a: *sesame\n`, /app\.yaml:6: not valid YAML \(an alias/],
+  ['a long value with many aliases', aliased(65), /app\.yaml:71: aliases expand to over 64 MiB/],
+  ['the same, spread over documents', `${aliased(40)}---\n${aliased(40)}`, /app\.yaml:78: aliases expand to over 64/],
   ['Latin-1 text', Buffer.from(YAML, 'latin1'), /app\.yaml:7: not UTF-8/],
   ['a number for a value', `${HEAD}  port: 8080\n`, /app\.yaml:6: data "port" of ConfigMap "app" is not text; quote/],
 ])('%s is refused with its place, and the content is not quoted', async (_, content, message) => {
