@@ -3,7 +3,7 @@ import type { Provider } from '../sources/provider.ts';
 const MIB = 1024 * 1024;
 
 /** A bound on requests that are under way together, and on their bytes. Nothing waits for room. */
-export class Capacity {
+class Capacity {
   #requests: number;
   #bytes: number;
 
@@ -32,6 +32,43 @@ export const REVIEWING = { requests: 128, bytes: 16 * MIB };
 
 /** All open requests, from their headers on. Even a review that is shed must be read, to keep its old stamps. */
 export const RECEIVING = { requests: 2048, bytes: 64 * MIB };
+
+/** Further room for small requests, so that a namespace that has filled the rest does not shut the others out. */
+const RESERVE = { requests: 64, bytes: 8 * MIB };
+const SMALL_BYTES = MIB / 4;
+/** A namespace with this many reviews under way gets none of the reserve. */
+const BUSY = 8;
+
+/** A capacity with its reserve. */
+export class Room {
+  readonly #shared: Capacity;
+  readonly #reserve = new Capacity(RESERVE);
+  readonly #underWay = new Map<string, number>();
+
+  constructor(size: { readonly requests: number; readonly bytes: number }) {
+    this.#shared = new Capacity(size);
+  }
+
+  /** As `Capacity.take`. The namespace is undefined until the body has been read. */
+  take(bytes: number, namespace?: string): (() => void) | undefined {
+    const modest = bytes <= SMALL_BYTES && this.#count(namespace, 0) < BUSY;
+    const release = this.#shared.take(bytes) ?? (modest ? this.#reserve.take(bytes) : undefined);
+    if (!release) return undefined;
+    this.#count(namespace, 1);
+    return () => {
+      this.#count(namespace, -1);
+      release();
+    };
+  }
+
+  #count(namespace: string | undefined, change: number): number {
+    if (namespace === undefined) return 0;
+    const count = (this.#underWay.get(namespace) ?? 0) + change;
+    if (count > 0) this.#underWay.set(namespace, count);
+    else this.#underWay.delete(namespace);
+    return count;
+  }
+}
 
 export const OVERLOADED = 'Restamp is overloaded';
 

@@ -4,7 +4,7 @@ import { parseDuration } from '../core/duration.ts';
 import { at, errorMessage, number, parseJson, text } from '../core/json.ts';
 import { tokenIn, type CallerToken } from './caller-token.ts';
 import type { Identity } from './certificates/files.ts';
-import { Capacity, OVERLOADED, RECEIVING, REVIEWING } from './overload.ts';
+import { OVERLOADED, RECEIVING, REVIEWING, Room } from './overload.ts';
 import { failsClosed, formatReview, parseReview, type AdmissionRequest, type Answer } from './review.ts';
 
 export interface Address {
@@ -111,12 +111,12 @@ export function createWebhookServer(options: WebhookOptions): WebhookServer {
 }
 
 interface Lane {
-  readonly receiving: Capacity;
-  readonly reviewing: Capacity;
+  readonly receiving: Room;
+  readonly reviewing: Room;
 }
 
 function newLane(): Lane {
-  return { receiving: new Capacity(RECEIVING), reviewing: new Capacity(REVIEWING) };
+  return { receiving: new Room(RECEIVING), reviewing: new Room(REVIEWING) };
 }
 
 function isLimited({ token }: WebhookOptions, { url }: FastifyRequest): boolean {
@@ -145,7 +145,7 @@ async function review(
     return reply.code(403).send({ error: 'only the API server may call this webhook' });
   }
   const timeout = Math.min(parseDuration(text(at(http.query, 'timeout'))) || DEFAULT_TIMEOUT_MS, LONGEST_TIMEOUT_MS);
-  const release = lane.reviewing.take(sizeOf(http));
+  const release = lane.reviewing.take(sizeOf(http), request.namespace);
   if (!release) options.onShed();
   const answer = await answerTo(options, request, Date.now() + timeout * SHARE_OF_TIMEOUT, !release);
   release?.();

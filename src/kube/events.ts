@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
 import { errorMessage } from '../core/json.ts';
 import { hasStatus, type KubeClient } from './client.ts';
+import { FairQueue } from './fair-queue.ts';
 import { EVENTS, pathOf } from './resources.ts';
 import { pause, retryDelay } from './retry.ts';
 
@@ -24,14 +25,23 @@ export interface Event {
 /** At most 50 a second, so that Events never crowd out the writes that matter. */
 const GAP_MS = 20;
 const LONGEST_BACKLOG = 20_000;
+/** A namespace may queue this many even when others have filled the backlog. */
+const OWN_BACKLOG = 20;
 const ATTEMPTS = 6;
 
-/** Sends Events in the background, one at a time. */
+interface Queued {
+  readonly subject: ObjectReference;
+  readonly event: Event;
+  readonly time: string;
+  readonly onSent: () => void;
+}
+
+/** Sends Events in the background, one at a time. Namespaces take turns. */
 export class EventRecorder {
   readonly #client: KubeClient;
   readonly #log: Logger;
   readonly #signal: AbortSignal;
-  readonly #backlog: { subject: ObjectReference; event: Event; time: string; onSent: () => void }[] = [];
+  readonly #backlog = new FairQueue<Queued>(({ subject }) => subject.namespace);
   #sending = false;
 
   constructor(client: KubeClient, log: Logger, signal: AbortSignal) {
@@ -42,9 +52,9 @@ export class EventRecorder {
 
   /** Resolves once the Event has been sent or given up, and never if the signal aborts first. */
   async record(subject: ObjectReference, event: Event): Promise<void> {
-    if (this.#backlog.length >= LONGEST_BACKLOG) return;
+    if (this.#backlog.size >= LONGEST_BACKLOG && this.#backlog.sizeOf(subject.namespace) >= OWN_BACKLOG) return;
     await new Promise<void>((onSent) => {
-      this.#backlog.push({ subject, event, time: new Date().toISOString(), onSent });
+      this.#backlog.add({ subject, event, time: new Date().toISOString(), onSent });
       if (!this.#sending) void this.#drain();
     });
   }

@@ -1,4 +1,4 @@
-import { FairLine } from './fair-line.ts';
+import { FairQueue } from './fair-queue.ts';
 import { retryDelay } from './retry.ts';
 
 export interface WorkQueueOptions {
@@ -12,14 +12,16 @@ export interface WorkQueueOptions {
 /** Node fires a timer of more than 24 days at once. Looking again too early is harmless. */
 const LONGEST_WAIT_MS = 86_400_000;
 
+const namespaceOf = (key: string): string => key.slice(0, key.indexOf('/') + 1);
+
 /**
- * Keys that need a look. A key waits once however often it is added, and is never worked on twice at a time. A key starts
- * with its namespace, and the namespaces take turns.
+ * Keys that need a look. A key waits once however often it is added, and is never worked on twice at a time. A key
+ * starts with its namespace and a slash, and namespaces take turns.
  */
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
-  readonly #urgent = new FairLine();
-  readonly #waiting = new FairLine();
+  readonly #urgent = new FairQueue(namespaceOf);
+  readonly #waiting = new FairQueue(namespaceOf);
   readonly #active = new Set<string>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #failures = new Map<string, number>();
@@ -51,7 +53,7 @@ export class WorkQueue {
   #dispatch(): void {
     const isIdle = (key: string): boolean => !this.#active.has(key);
     while (this.#started && !this.#options.signal.aborted && this.#active.size < this.#options.workers) {
-      const key = this.#urgent.take(isIdle) ?? this.#waiting.take(isIdle);
+      const key = this.#urgent.shift(isIdle) ?? this.#waiting.shift(isIdle);
       if (key === undefined) return;
       void this.#run(key);
     }

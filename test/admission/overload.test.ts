@@ -6,7 +6,15 @@ import { send } from '../../scripts/control-plane/loopback.ts';
 import { createWebhookServer } from '../../src/admission/server.ts';
 import { createAuthority, issueCertificate } from '../../src/admission/certificates/x509.ts';
 import type { Call } from '../support/serve/api-server.ts';
-import { admit, deployment, PATIENTLY, post, reviewOf, startWithApiServer } from '../support/serve/program.ts';
+import {
+  admit,
+  deployment,
+  deploymentWith,
+  PATIENTLY,
+  post,
+  reviewOf,
+  startWithApiServer,
+} from '../support/serve/program.ts';
 
 const MIB = 1024 * 1024;
 /** Leaves a review 15 s, so that none ends by its deadline. */
@@ -70,6 +78,10 @@ test('past 128 reviews, workloads keep their stamps and guarded kinds are refuse
   expect(api.calls.filter(({ query }) => !query.has('watch')).map(({ path }) => path)).toEqual([]);
   expect(await shed()).toBe(3);
 
+  api.put('secrets', 'db', { a: btoa('1') }, 'other');
+  const neighbour = deploymentWith({ envFrom: [{ secretRef: { name: 'db' } }] });
+  expect((await admit(serving, neighbour, { namespace: 'other' })).stamps).toHaveProperty(['secret.restamp.dev/db']);
+
   release();
   for (const { warnings } of await Promise.all(reviews)) expect(warnings).toEqual([]);
   expect((await replace()).stamps).not.toEqual(stamps);
@@ -98,10 +110,12 @@ test('bodies that are still arriving are bounded too, and a caller that hangs up
   const hangUp = () => uploads.forEach((upload) => upload.on('error', () => undefined).destroy());
   onTestFinished(hangUp);
   await Promise.all(uploads.map((upload) => once(upload, 'continue')));
-  expect(await post(serving, reviewOf(deployment()))).toMatchObject({ status: 503 });
+  const large = deployment(['app'], { padding: 'x'.repeat(MIB / 2) });
+  expect(await post(serving, reviewOf(large))).toMatchObject({ status: 503 });
+  expect((await admit(serving, deployment())).warnings).toEqual([]);
   expect(await shed()).toBe(1);
   hangUp();
-  await vi.waitFor(async () => expect((await admit(serving, deployment())).warnings).toEqual([]), PATIENTLY);
+  await vi.waitFor(async () => expect((await admit(serving, large)).warnings).toEqual([]), PATIENTLY);
 });
 
 test('callers with the limited token cannot take the room of workloads', async () => {
