@@ -1,5 +1,5 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { readFile, writeFile } from 'node:fs/promises';
+import { cp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { findBinaries, type Binaries } from './binaries.ts';
 import { writeCertificates, type CertificateFiles } from './certificates.ts';
@@ -20,6 +20,10 @@ export interface ControlPlane {
   kubeconfigFor(token: string, server?: string): Promise<string>;
   /** Kills the API server and the controller manager, and resolves when a new server is ready on the same port and data. */
   restartApiServer(): Promise<void>;
+  /** Copies etcd's data folder. */
+  backUp(): Promise<void>;
+  /** Restarts everything on that copy, so versions go back as after a restore that does not bump the revision. */
+  restore(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -97,8 +101,13 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     const kubeconfig = await kubeconfigFor(token);
 
     const etcdUrl = `http://127.0.0.1:${await freePort()}`;
-    const etcd = launch('etcd', binaries.etcd, etcdArgs(dir, etcdUrl, `http://127.0.0.1:${await freePort()}`));
-    await etcd.waitFor('etcd to be healthy', () => answersOk(`${etcdUrl}/health`));
+    const peerUrl = `http://127.0.0.1:${await freePort()}`;
+    const startEtcd = async (): Promise<Daemon> => {
+      const daemon = launch('etcd', binaries.etcd, etcdArgs(dir, etcdUrl, peerUrl));
+      await daemon.waitFor('etcd to be healthy', () => answersOk(`${etcdUrl}/health`));
+      return daemon;
+    };
+    let etcd = await startEtcd();
 
     const args = await prepareApiServer({ dir, host, port, etcdUrl, tls, token, auditLog, auditedUser });
     const startApiServer = async (): Promise<Daemon> => {
@@ -126,12 +135,23 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     let manager = options.bare ? undefined : await startControllers();
 
     // After repeated outages the manager's watches back off for up to a minute each, and no rollout ends meanwhile.
-    const restartApiServer = async (): Promise<void> => {
+    const restartApiServer = async (meanwhile?: () => Promise<void>): Promise<void> => {
       await Promise.all([apiServer.stop(), manager?.stop()]);
+      await meanwhile?.();
       apiServer = await startApiServer();
       manager &&= await startControllers();
     };
-    return { server, caFile: tls.caFile, token, kubeconfig, dir, auditLog, kubeconfigFor, restartApiServer, stop };
+    const [data, copy] = [join(dir, 'etcd'), join(dir, 'etcd-backup')];
+    const backUp = (): Promise<void> => etcd.whileFrozen(() => cp(data, copy, { recursive: true }));
+    const restore = (): Promise<void> =>
+      restartApiServer(async () => {
+        await etcd.stop();
+        await rm(data, { recursive: true });
+        await rename(copy, data);
+        etcd = await startEtcd();
+      });
+    const controls = { kubeconfigFor, restartApiServer, backUp, restore, stop };
+    return { server, caFile: tls.caFile, token, kubeconfig, dir, auditLog, ...controls };
   } catch (error) {
     await stop();
     throw error;

@@ -12,6 +12,8 @@ export interface Daemon {
   readonly pid: number | undefined;
   /** Polls `probe` until it gives a value. Fails, quoting the log, if the process exits or time runs out first. */
   waitFor<T>(what: string, probe: () => Promise<T | false | undefined>, pollMs?: number): Promise<T>;
+  /** Suspends the process, so that its files stay as they are during `work`. */
+  whileFrozen(work: () => Promise<void>): Promise<void>;
   /** Resolves with the exit code, which is null after death by a signal. */
   stop(signal?: NodeJS.Signals): Promise<number | null>;
 }
@@ -47,6 +49,10 @@ export function startDaemon(command: string, args: readonly string[], logFile: s
       }
       const tail = readFileSync(logFile, 'utf8').trimEnd().split('\n').slice(-15).join('\n');
       throw new Error(`Waiting for ${what}: ${basename(command)} ${ending ?? 'timed out'}. Its log ends:\n${tail}`);
+    },
+    whileFrozen(work) {
+      child.kill('SIGSTOP');
+      return work().finally(() => child.kill('SIGCONT'));
     },
     stop(signal = 'SIGKILL') {
       child.kill(signal);

@@ -10,6 +10,7 @@ import { controllerMetrics } from '../controller/metrics.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import type { Fence, KubeClient } from '../kube/client.ts';
 import { Election } from '../kube/lease.ts';
+import { Resync } from '../kube/resync.ts';
 import { watchMetrics } from '../kube/watch-metrics.ts';
 import { clusterProvider } from '../sources/cluster-provider.ts';
 import { ClusterSources } from '../sources/cluster-sources.ts';
@@ -34,8 +35,10 @@ export function clusterBackend(
   const keys = new KeyStore(client, systemNamespace, log, () => controller?.revisit());
   const only = scope.only && [...new Set([...scope.only, systemNamespace])];
   const namespaces = new Namespaces({ client, log, only, onChange: (name) => controller?.revisit(name) });
-  const provider = clusterProvider(new ClusterSources(client), namespaces, keys);
+  const sources = new ClusterSources(client);
+  const provider = clusterProvider(sources, namespaces, keys);
   const observer = watchMetrics(registry);
+  const resync = new Resync({ log, onDoubt: () => sources.forget() });
   const clock = (): number => Date.now();
   const controlled = { ...scope, except: [...scope.except, 'kube-system', systemNamespace] };
   const index = new WorkloadIndex({ kinds: options.kinds, scope: controlled, clock });
@@ -53,7 +56,7 @@ export function clusterBackend(
   });
   const metrics = controllerMetrics(registry);
   const lead = (term: Fence): void => {
-    const context = { client: client.within(term), log, observer, signal: term.signal };
+    const context = { client: client.within(term), log, observer, resync, signal: term.signal };
     const { prometheus, limits } = options;
     const shared = { installation: { provider, flags: options.settings, systemNamespace }, scope: controlled };
     const canaries = new CanaryController({ ...shared, ...limits, prometheus }, context);
@@ -92,7 +95,8 @@ export function clusterBackend(
     client,
     token: registration?.token,
     start(signal) {
-      const context = { client, log, observer, signal };
+      const context = { client, log, observer, resync, signal };
+      void resync.run(signal);
       void keys.follow(context);
       void namespaces.follow(context);
       index.follow(context);

@@ -66,7 +66,8 @@ export class Election {
   }
 
   #hasExpired(lease: Json): boolean {
-    const version = meta(lease, 'resourceVersion');
+    // After a restore of etcd, a renewal can get the version that an earlier one had.
+    const version = `${meta(lease, 'resourceVersion')} ${text(object(lease.spec).renewTime)}`;
     if (version !== this.#seen.version) this.#seen = { version, at: performance.now() };
     return performance.now() - this.#seen.at > (number(object(lease.spec).leaseDurationSeconds) ?? 0) * 1000;
   }

@@ -11,8 +11,8 @@ export interface Mirror {
   readonly namespace: string | undefined;
   /** The objects reported so far, as `namespace/name`. A mirror that replaces another must be given the same set. */
   readonly known: Set<string>;
-  /** `listed` says that the object comes from a fresh list, so it is current whatever its version. */
-  onObject(resource: Resource, object: Json, listed: boolean): void;
+  /** `listedAt` is when the list began that the object comes from. It was current then, whatever its version. */
+  onObject(resource: Resource, object: Json, listedAt?: number): void;
   onGone(namespace: string, name: string): void;
   /** Called once the first attempt to list has ended, well or not. */
   onTried(): void;
@@ -48,11 +48,12 @@ function follow(resource: Resource, target: Mirror, context: WatchContext): Prom
   };
   const relist = async (signal: AbortSignal): Promise<string | undefined> => {
     const gone = new Set(known);
+    const listedAt = Date.now();
     const version = await context.client
       .list(path, { signal }, (object) => {
         gone.delete(keyOf(object));
         known.add(keyOf(object));
-        target.onObject(resource, object, true);
+        target.onObject(resource, object, listedAt);
       })
       .catch((error: unknown) => {
         // Its CRD has been removed.
@@ -73,7 +74,7 @@ function follow(resource: Resource, target: Mirror, context: WatchContext): Prom
   const onChange = (object: Json, deleted: boolean): void => {
     if (deleted) return forget(keyOf(object));
     known.add(keyOf(object));
-    target.onObject(resource, object, false);
+    target.onObject(resource, object);
   };
   return watch({ name: watchName(resource, target.namespace), path, sync, onChange }, context);
 }

@@ -82,6 +82,11 @@ export class ClusterSources {
     return new Map(sources.map((source) => [source, readings.get(source) ?? TIMED_OUT]));
   }
 
+  /** Makes the next read of each source fetch its content, whatever its version. */
+  forget(): void {
+    this.#cache.clear();
+  }
+
   names(namespace: string, kind: SourceKind, deadline = Infinity): Promise<string[]> {
     return this.#listings.run(namespace, async () => {
       if (Date.now() >= deadline) throw new Error('timed out');

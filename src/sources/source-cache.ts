@@ -6,10 +6,14 @@ import { versionOf, type Reading, type Readings } from '../core/source/reading.t
 import type { Clock } from '../core/time.ts';
 import { watchName } from '../kube/mirror.ts';
 import { meta, pathOf } from '../kube/resources.ts';
+import { pause } from '../kube/retry.ts';
 import { watch, type WatchContext } from '../kube/watch.ts';
 import { SOURCE_RESOURCES } from './cluster-sources.ts';
 import type { Provider, ReadOptions } from './provider.ts';
 import { bytesOf } from './reading-limit.ts';
+
+/** Between two sources of one watch in a routine comparison, which must not hold up real changes. */
+const RECHECK_PAUSE_MS = 100;
 
 /** One workload's interest in some sources. It hears of every change to what it read last, until it is released. */
 export interface Reader {
@@ -91,6 +95,14 @@ export class SourceCache {
       for (const [key, listing] of this.#listings) if (affected(key)) relist(listing);
       return meta(page, 'resourceVersion');
     };
+    const recheck = async (signal: AbortSignal): Promise<void> => {
+      for (const key of [...this.#entries.keys(), ...this.#listings.keys()].filter(affected)) {
+        await pause(RECHECK_PAUSE_MS, signal);
+        const [entry, listing] = [this.#entries.get(key), this.#listings.get(key)];
+        if (entry) doubt(entry);
+        if (listing) relist(listing);
+      }
+    };
     const onChange = (object: Json, deleted: boolean, added: boolean): void => {
       const collection = `${meta(object, 'namespace')}/${kind}`;
       const listing = this.#listings.get(collection);
@@ -101,7 +113,7 @@ export class SourceCache {
       doubt(entry);
       entry.reported = entry.doubts;
     };
-    return watch({ name: watchName(resource, namespace), path, options, sync, onChange }, context);
+    return watch({ name: watchName(resource, namespace), path, options, sync, recheck, onChange }, context);
   }
 
   async #read(

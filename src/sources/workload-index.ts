@@ -84,6 +84,8 @@ export class WorkloadIndex {
   readonly #driverVersions = new Map<string, DriverVersion>();
   /** By stamp key, and then by namespace. */
   readonly #consumers = new Map<string, Map<string, Set<Stored>>>();
+  /** When a version came as the answer to a request. A list that had begun by then may hold an older one. */
+  readonly #answeredAt = new WeakMap<Stored, number>();
   readonly #listeners = new Set<Listener>();
   /** One for each kind and watched namespace. `known` lets a new list tell what has gone. */
   readonly #collections: readonly { kind: WorkloadKind; namespace: string | undefined; known: Set<string> }[];
@@ -152,7 +154,11 @@ export class WorkloadIndex {
 
   /** Takes the answer to a request. The watch may have seen the workload's deletion meanwhile, and would not again. */
   update({ key, workload, resource }: Stored, object: Json): void {
-    if (this.#workloads.has(key)) this.#put(workload.kind, resource, object, false);
+    if (!this.#workloads.has(key)) return;
+    const before = this.#undriven.get(key);
+    this.#put(workload.kind, resource, object);
+    const after = this.#undriven.get(key);
+    if (after && after !== before) this.#answeredAt.set(after, Date.now());
   }
 
   #open(context: WatchContext): Watches {
@@ -163,8 +169,8 @@ export class WorkloadIndex {
       (collection) =>
         new Promise<void>((onTried) => {
           const { kind } = collection;
-          const onObject = (resource: Resource, object: Json, listed: boolean): void =>
-            this.#put(kind, resource, object, listed);
+          const onObject = (resource: Resource, object: Json, listedAt?: number): void =>
+            this.#put(kind, resource, object, listedAt);
           const onGone = (namespace: string, name: string): void => {
             const key = workloadKey(kind, namespace, name);
             this.#setDriver(key);
@@ -177,13 +183,14 @@ export class WorkloadIndex {
     return { context, stop, since: this.#options.clock(), listed: Promise.all(lists) };
   }
 
-  /** The answer to our own write may overtake the watch, so an older version is dropped unless it was just `listed`. */
-  #put(kind: WorkloadKind, resource: Resource, object: Json, listed: boolean): void {
+  /** The answer to our own write may overtake the watch, so an older version is dropped unless a later list gives it. */
+  #put(kind: WorkloadKind, resource: Resource, object: Json, listedAt?: number): void {
     const namespace = meta(object, 'namespace');
     if (!covers(this.#options.scope, namespace)) return;
     const key = workloadKey(kind, namespace, meta(object, 'name'));
     const [uid, resourceVersion] = [meta(object, 'uid'), meta(object, 'resourceVersion')];
-    const known = this.#workloads.get(key);
+    const known = this.#undriven.get(key);
+    const listed = listedAt !== undefined && listedAt > ((known && this.#answeredAt.get(known)) ?? 0);
     const latest = known ?? this.#driverVersions.get(key);
     if (latest && !listed && Number(resourceVersion) <= Number(latest.resourceVersion)) return;
     const driver = parseDriver(kind, object);

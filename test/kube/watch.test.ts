@@ -3,14 +3,15 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { ApiError, KubeClient } from '../../src/kube/client.ts';
 import { Credentials } from '../../src/kube/credentials.ts';
 import { meta } from '../../src/kube/resources.ts';
+import { Resync } from '../../src/kube/resync.ts';
 import { retryDelay } from '../../src/kube/retry.ts';
 import { watch } from '../../src/kube/watch.ts';
-import { refuse, startApiServer, type Call } from '../support/serve/api-server.ts';
+import { answer, refuse, startApiServer, type Call } from '../support/serve/api-server.ts';
 
 const event = (type: string, resourceVersion: string, name = 'app') =>
   `${JSON.stringify({ type, object: { metadata: { name, resourceVersion } } })}\n`;
 
-/** `next()` gives each watch request in turn. The nth sync returns the version `sync-n`. */
+/** `next()` gives each watch request in turn. The nth sync returns the version `sync-n`, and a list `cluster.version`. */
 async function startWatch() {
   const api = await startApiServer();
   const client = new KubeClient(new Credentials({ kubeconfig: api.kubeconfig }));
@@ -18,7 +19,13 @@ async function startWatch() {
   const changes: unknown[] = [];
   const health: boolean[] = [];
   let syncs = 0;
-  const next = () => new Promise<Call>((resolve) => (api.handle = resolve));
+  const cluster = { version: '100' };
+  const next = () =>
+    new Promise<Call>((resolve) => {
+      api.handle = (call) =>
+        call.query.has('watch') ? resolve(call) : answer(call, 200, { metadata: { resourceVersion: cluster.version } });
+    });
+  const log = pino({ level: 'silent' });
   const first = next();
   const ended = watch(
     {
@@ -29,7 +36,8 @@ async function startWatch() {
     },
     {
       client,
-      log: pino({ level: 'silent' }),
+      log,
+      resync: new Resync({ log, onDoubt() {} }),
       observer: { watchHealth: (_, healthy) => health.push(healthy) },
       signal: running.signal,
     },
@@ -39,7 +47,7 @@ async function startWatch() {
     await ended;
     client.close();
   });
-  return { first: await first, next, changes, health };
+  return { first: await first, next, changes, health, cluster };
 }
 
 test('events arrive whole however they are cut, and the next watch resumes at the last bookmark', async () => {
@@ -76,6 +84,16 @@ test.each<[string, string, (call: Call) => unknown]>([
   expect(health).toContain(false);
   second.response.write(event('MODIFIED', '6', 'later'));
   await expect.poll(() => changes, { timeout: 15_000 }).toContainEqual(['later', false]);
+});
+
+test.each<[string, (call: Call) => unknown]>([
+  ['ends early', ({ response }) => response.end(event('ADDED', '5'))],
+  ['is reset', ({ response }) => response.write(event('ADDED', '5'), () => response.destroy())],
+])('a watch that %s starts afresh if the cluster is now at a lower version', async (_, fault) => {
+  const { first, next, cluster } = await startWatch();
+  cluster.version = '4';
+  fault(first);
+  expect((await next()).query.get('resourceVersion')).toBe('sync-2');
 });
 
 test('a connection that died silently is replaced, and the watch is healthy again', async () => {

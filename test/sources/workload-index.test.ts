@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { DEPLOYMENT } from '../../src/core/workload/kinds.ts';
 import { parseWorkload } from '../../src/core/workload/workload.ts';
 import { ApiError } from '../../src/kube/client.ts';
+import { Resync } from '../../src/kube/resync.ts';
 import { keyOf, WorkloadIndex } from '../../src/sources/workload-index.ts';
 import { counts, parked, PAUSED, referring, ROLLOUT } from '../support/argo.ts';
 
@@ -10,7 +11,7 @@ const WEB = keyOf({ kind: DEPLOYMENT, namespace: 'shop', name: 'web' });
 const refuse = (code) => () => Promise.reject(new ApiError(code, {}));
 
 /** An index of an empty cluster. `send` delivers a watch event, and `heard` is what a listener was told. */
-async function started(overrides = {}) {
+async function started(overrides = {}, clock = () => 0) {
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
   const watches = new Map();
@@ -23,8 +24,14 @@ async function started(overrides = {}) {
     },
     ...overrides,
   };
-  const index = new WorkloadIndex({ kinds: [DEPLOYMENT, ROLLOUT], scope: { except: [] }, clock: () => 0 });
-  index.follow({ client, log: { warn() {} }, observer: { watchHealth() {} }, signal: stop.signal });
+  const index = new WorkloadIndex({ kinds: [DEPLOYMENT, ROLLOUT], scope: { except: [] }, clock });
+  index.follow({
+    client,
+    log: { warn() {} },
+    observer: { watchHealth() {} },
+    resync: new Resync({}),
+    signal: stop.signal,
+  });
   await index.catchUp();
   const heard = [];
   index.subscribe((_key, _before, after) => heard.push(after), stop.signal);
@@ -125,4 +132,19 @@ test('a workload under review is driven only if it is the Deployment that the Ro
   expect(index.driven(reviewed)).toEqual(index.get(WEB).workload);
   for (const other of [{ namespace: 'blog' }, { name: 'api' }, { kind: { ...DEPLOYMENT, kind: 'StatefulSet' } }])
     expect(index.driven({ ...reviewed, ...other }).driver).toBeUndefined();
+});
+
+test('a list does not take back a write that was answered while the list was under way', async () => {
+  const version = (resourceVersion) => parked({ metadata: { resourceVersion } });
+  let onList = (visit) => visit(version('5'));
+  let now = 0;
+  const list = async (path, _, visit) => (path.endsWith('deployments') && onList(visit), '5');
+  const { index } = await started({ list }, () => now);
+  onList = (visit) => {
+    index.update(index.get(WEB), version('6'));
+    visit(version('5'));
+  };
+  now = 10_000;
+  await index.catchUp();
+  expect(index.get(WEB).resourceVersion).toBe('6');
 });

@@ -2,11 +2,13 @@ import type { TestProject } from 'vitest/node';
 import { findBinaries, findHelm, findPrometheus } from '../../../scripts/control-plane/binaries.ts';
 import { startControlPlane } from '../../../scripts/control-plane/control-plane.ts';
 import { findReleased } from '../../../scripts/released.ts';
+import { serveBackups } from './backups.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
     cluster: { server: string; caFile: string; token: string; kubeconfig: string; dir: string; auditLog: string };
     programs: { kubectl: string; helm3: string; helm4: string; prometheus: string };
+    backups: string;
     released: { program: string } | { problem: string };
   }
 }
@@ -31,5 +33,10 @@ export default async function setup(project: TestProject) {
   const controlPlane = await startControlPlane({ binaries });
   const { server, caFile, token, kubeconfig, dir, auditLog } = controlPlane;
   project.provide('cluster', { server, caFile, token, kubeconfig, dir, auditLog });
-  return () => controlPlane.stop();
+  const backups = await serveBackups(controlPlane);
+  project.provide('backups', backups.url);
+  return () => {
+    backups.close();
+    return controlPlane.stop();
+  };
 }

@@ -15,6 +15,8 @@ export class ApiServer {
   #refusals = new Set();
   /** Per stalled resource, the events that its watches have yet to get. */
   #withheld = new Map();
+  /** Ends each open watch. */
+  #watches = new Set();
   #created = 0;
 
   /** `admit(request, object, oldObject)` gives the object to store, or throws. */
@@ -38,6 +40,11 @@ export class ApiServer {
       this.#withheld.delete(resource);
       for (const deliver of withheld) deliver();
     };
+  }
+
+  /** Ends every watch at once, as a restart of the API server does. */
+  dropWatches() {
+    for (const end of this.#watches) end();
   }
 
   /** For a watch, the request also has `send(event)` and `signal`, and the answer comes when the watch ends. */
@@ -99,11 +106,19 @@ export class ApiServer {
       ? this.#store.history(resource).filter(({ object }) => Number(object.metadata.resourceVersion) > since)
       : this.#store.list(resource).map((object) => ({ type: 'ADDED', object }));
     missed.forEach(tell);
-    const unsubscribe = this.#store.subscribe(resource, tell);
+    const unsubscribe = this.#store.subscribe(resource, (change) => {
+      // A watch from a version that has yet to come stays silent until then.
+      if (Number(change.object.metadata.resourceVersion) > since) tell(change);
+    });
+    let end;
     return new Promise((resolve) => {
+      this.#watches.add((end = resolve));
       setTimeout(resolve, Number(query.timeoutSeconds) * 1000);
       signal.addEventListener('abort', () => resolve());
-    }).finally(unsubscribe);
+    }).finally(() => {
+      this.#watches.delete(end);
+      unsubscribe();
+    });
   }
 
   async #create(request) {

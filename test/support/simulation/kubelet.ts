@@ -23,7 +23,7 @@ export class Kubelet {
       const container = this.#containers.get(metadata.uid);
       if (type === 'ADDED') this.#start(container);
       if (type !== 'DELETED') return;
-      clearTimeout(container.timer);
+      clearTimeout(container?.timer);
       this.#containers.delete(metadata.uid);
     });
   }

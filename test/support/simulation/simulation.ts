@@ -142,6 +142,22 @@ class Simulation {
   /** Makes the watches of a resource lag without a sign. Returns a function that lets them catch up. */
   stall = (resource) => this.#server.stall(resource);
 
+  /** Backs etcd up. Returns a function that restores it and restarts the API server, in no time. */
+  backUp() {
+    const restore = this.#store.backUp();
+    return () => {
+      restore();
+      this.#server.dropWatches();
+    };
+  }
+
+  /** Edits a stored object so that neither a watch nor its version shows it. */
+  tamper(manifest, edit) {
+    const object = this.get(manifest);
+    edit(object);
+    this.#store.tamper(resourceOf(manifest), object);
+  }
+
   // What can be seen
 
   get(manifest) {

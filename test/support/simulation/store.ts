@@ -28,6 +28,24 @@ export class Store {
     return this.#collection(resource).history;
   }
 
+  /** Returns a function that brings back the objects and the counter as they are now, and tells nobody. */
+  backUp() {
+    const { version } = this;
+    const saved = new Map([...this.#collections].map(([resource, { objects }]) => [resource, new Map(objects)]));
+    return () => {
+      this.version = version;
+      for (const [resource, collection] of this.#collections) {
+        collection.objects = new Map(saved.get(resource));
+        collection.history = collection.history.filter(({ object }) => object.metadata.resourceVersion <= version);
+      }
+    };
+  }
+
+  /** Changes an object with no event and no new version, which is more than any gap in a watch could hide. */
+  tamper(resource, object) {
+    this.#collection(resource).objects.set(keyOf(object.metadata), object);
+  }
+
   /** Tells of each change from now on. Returns a function that ends this. */
   subscribe(resource, listener) {
     const { listeners } = this.#collection(resource);
