@@ -47,6 +47,8 @@ export interface Pod {
   readonly cannotStart: boolean;
   /** Whether its resources were changed in place, or are about to be. */
   readonly resized: boolean;
+  /** Whether OpenKruise has copied a later template onto it, stamps included. */
+  readonly updatedInPlace: boolean;
   /** Only the annotations under `restamp.dev/`. */
   readonly annotations: StringMap;
   readonly stamps: StringMap;
@@ -96,6 +98,7 @@ export function parsePod(json: Json): Pod {
       statuses.some(({ state }) => IMAGE_ERRORS.has(text(at(state, 'waiting', 'reason')))) ||
       objects(status.conditions).some((condition) => condition.type === 'PodScheduled' && condition.status === 'False'),
     resized: isResized(metadata, status),
+    updatedInPlace: at(metadata, 'annotations', 'apps.kruise.io/inplace-update-state') !== undefined,
     annotations: stringMap(metadata.annotations, (key) => key.startsWith('restamp.dev/')),
     stamps: stringMap(metadata.annotations, isStampKey),
     uses: findUses(spec, ['spec']).uses,

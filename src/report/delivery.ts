@@ -3,6 +3,7 @@ import { isGuarded } from '../core/plan/guarded.ts';
 import { isStamping } from '../core/settings/settings.ts';
 import type { SourceId } from '../core/source/id.ts';
 import { stampOf, type Coverage } from '../core/stamp/stamp.ts';
+import type { ManualTrait } from '../core/workload/adapters/adapter.ts';
 import type { Dependency } from '../core/plan/dependencies.ts';
 import type { Use } from '../core/source/uses.ts';
 import type { Assessment } from '../sources/assess.ts';
@@ -46,6 +47,10 @@ export function deliveryOf(assessment: Assessment, dependency: Dependency, cover
   };
 }
 
+function limitOf({ type, description }: ManualTrait): string {
+  return `${description} ${type === 'in-place' ? 'restarts no pod for that' : 'keeps it from some pods'}`;
+}
+
 function effectOf({ input, plan }: Assessment, dependency: Dependency): readonly [OnChange, string] {
   const { workload, settings } = input;
   const { untracked, rolls, refreshes } = dependency;
@@ -63,7 +68,7 @@ function effectOf({ input, plan }: Assessment, dependency: Dependency): readonly
   if (isGuarded(plan, dependency)) return ['rolls', 'Restamp tries it on a canary, then rolls the pods'];
   if (settings.mode === 'on-apply') return ['rolls-on-apply', 'Restamp rolls the pods at the next apply'];
   const { manual } = workload.strategy;
-  if (manual) return ['held', `Restamp stamps the template, but ${manual.description} keeps it from some pods`];
+  if (manual) return ['held', `Restamp stamps the template, but ${limitOf(manual)}`];
   return [
     'rolls',
     refreshes ? 'Restamp rolls for env and subPath keys, and refreshes the rest' : 'Restamp rolls the pods',

@@ -98,8 +98,8 @@ function sameContent(a: Content, b: Content, coverage: Coverage, files: Dependen
 
 function judgeContainer(given: Case, container: PodContainer): Verdict {
   const { uses, refreshes, rolls } = given.dependency;
-  const stamp = stampEvidence(given);
-  const started = startedAfterLastWrite(given, container, stamp === 'changed');
+  const stamp = trusted(stampEvidence(given), given);
+  const started = startedAfterLastWrite(given, container, stamp === 'changed' || given.pod.updatedInPlace);
   const earlyFiles = started && mayHaveEarlierFiles(given, container);
   if (started && !earlyFiles) {
     return current(
@@ -119,6 +119,12 @@ function judgeContainer(given: Case, container: PodContainer): Verdict {
   if (hot && mayBeArriving(given))
     verdicts.push(unknown('is hot-reloaded, and its files may take two minutes to arrive'));
   return worst(verdicts) ?? current('is hot-reloaded, and its files have had time to arrive');
+}
+
+/** A pod that is updated in place gets its stamps while it runs, so a current one does not say what it started with. */
+function trusted(evidence: StampEvidence, { workload, pod }: Case): StampEvidence {
+  const inPlace = pod.updatedInPlace || workload.strategy.manual?.type === 'in-place';
+  return inPlace && evidence === 'same' ? undefined : evidence;
 }
 
 /** Volumes are filled before the images are pulled, so a container's first run may get files from long before it. */

@@ -2,6 +2,7 @@
 import { bypassesCanary } from '../core/plan/guarded.ts';
 import { guardOf } from '../core/stamp/canary-hold.ts';
 import { heldProblem } from '../core/findings/held.ts';
+import type { ManualTrait } from '../core/workload/adapters/adapter.ts';
 import { isApps } from '../core/workload/kinds.ts';
 import { isUnread } from '../core/plan/dependencies.ts';
 import { isComplete, type Progress } from '../core/workload/progress.ts';
@@ -141,6 +142,16 @@ function restart(given: Circumstances, action: string): Pick<Step, 'action' | 'c
   return { action, command: kubectl(given, 'rollout', 'restart', self(given), KEPT_BY_FLUX) };
 }
 
+function manualStep(given: Circumstances, { type, description }: ManualTrait, pod: string | undefined): Step {
+  const { kind, driver } = given.input.workload;
+  const effect = type === 'in-place' ? 'a new stamp restarts no pod' : 'a new template does not reach every pod';
+  const step = { reason: 'manual', cause: `With ${description}, ${effect}` };
+  if (isApps(kind, 'Deployment') && !driver)
+    return { ...step, action: 'Resume it', command: kubectl(given, 'rollout', 'resume', self(given), KEPT_BY_FLUX) };
+  if (type === 'paused' || type === 'partition' || !pod) return { ...step, action: 'Finish the rollout by hand' };
+  return { ...step, action: 'Delete the pods one by one', command: kubectl(given, 'delete', `pod/${pod}`) };
+}
+
 function catchUp(given: Circumstances): Step[] {
   const { input, plan, freshness, progress } = given;
   const { manual } = input.workload.strategy;
@@ -154,16 +165,7 @@ function catchUp(given: Circumstances): Step[] {
   if (freshness.state === 'unknown' && plan.dependencies.some(({ reading }) => reading?.status === 'unchecked'))
     return [];
   if (behind.length === 0 && plan.drift.length === 0) return [];
-  if (manual) {
-    const step = { reason: 'manual', cause: `With ${manual.description}, a new template does not reach every pod` };
-    if (isApps(input.workload.kind, 'Deployment') && !input.workload.driver)
-      return [
-        { ...step, action: 'Resume it', command: kubectl(given, 'rollout', 'resume', self(given), KEPT_BY_FLUX) },
-      ];
-    const [pod] = behind;
-    if (manual.type !== 'on-delete' || !pod) return [{ ...step, action: 'Finish the rollout by hand' }];
-    return [{ ...step, action: 'Delete the pods one by one', command: kubectl(given, 'delete', `pod/${pod.name}`) }];
-  }
+  if (manual) return [manualStep(given, manual, behind[0]?.name)];
   if (!isComplete(progress) && plan.drift.length === 0) {
     const cause = progress.deadlineExceeded
       ? 'The rollout has missed its deadline'

@@ -10,11 +10,12 @@ import { NO_RECORD } from '../../src/rollout/record.ts';
 import { stakeIn } from '../../src/rollout/staging/member.ts';
 import { counts, ROLLOUT } from './argo.ts';
 import { APP, config, decide, edited, NOW, observe, settings, withState, workload } from './builders.ts';
+import { CLONE_SET } from './kruise.ts';
 
 export const SECOND = 1000;
 export const MINUTE = 60_000;
 export const CHANGED = config('2');
-const kinds = [...BUILT_IN_KINDS, ROLLOUT];
+const kinds = [...BUILT_IN_KINDS, ROLLOUT, CLONE_SET];
 
 /** The status of a workload with three replicas: all pods, those on the new template, and those that are available. */
 export const pods = (all, updated, available) => ({ ...counts(all, updated, available), readyReplicas: available });

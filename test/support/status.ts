@@ -53,7 +53,8 @@ function readingsOf(ids, sources) {
 
 /** The status of a stored workload whose rollout is complete, and what `--wait` makes of it. */
 export function statusOf(stored, sources, pods, options = {}) {
-  const { keyless, now = 10_000, waitedMs = 0, namespace = {}, system = {}, snapshots = {}, status, ...rest } = options;
+  const { kinds = BUILT_IN_KINDS, ...given } = options;
+  const { keyless, now = 10_000, waitedMs = 0, namespace = {}, system = {}, snapshots = {}, status, ...rest } = given;
   const count = pods?.length ?? 1;
   const resource = {
     ...stored,
@@ -61,7 +62,7 @@ export function statusOf(stored, sources, pods, options = {}) {
     status: { observedGeneration: 1, replicas: count, updatedReplicas: count, availableReplicas: count, ...status },
   };
   const workload = parseWorkload(
-    BUILT_IN_KINDS.find(({ kind }) => kind === stored.kind),
+    kinds.find(({ kind }) => kind === stored.kind),
     resource,
     'shop',
   );

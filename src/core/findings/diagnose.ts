@@ -45,6 +45,11 @@ export function silence(findings: readonly Finding[], { mode, suppress }: Settin
 function strategyFindings({ workload, settings }: PlanInput, { dependencies }: Plan): Finding[] {
   if (!isStamping(settings.mode) || !dependencies.some(({ rolls }) => rolls)) return [];
   const { manual, outage } = workload.strategy;
+  if (manual?.type === 'in-place') {
+    const problem = 'a config change restarts no pod';
+    const fix = 'let updates recreate pods, or delete them by hand';
+    return [warning('in-place-update', { subject: manual.description, problem, fix, path: manual.path })];
+  }
   if (manual) {
     const problem = 'a config change will not reach every pod';
     const fix = 'finish each rollout by hand, or let it roll';

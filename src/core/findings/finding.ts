@@ -17,6 +17,7 @@ export const FINDING_CODES = [
   'pin-changed',
   'bad-setting',
   'no-health-signal',
+  'in-place-update',
   'no-auto-rollout',
   'rollout-downtime',
   'frozen-env',

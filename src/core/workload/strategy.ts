@@ -1,21 +1,11 @@
-import { at, number, object, text, type FieldPath, type Json } from '../json.ts';
-import type { Adapter } from './adapters/adapter.ts';
+import { at, number, object, text, type Json } from '../json.ts';
+import type { Adapter, ManualTrait, StrategyTrait } from './adapters/adapter.ts';
 import { adapterFor } from './adapters/index.ts';
 import type { WorkloadKind } from './kinds.ts';
 
-export interface StrategyTrait {
-  /** For messages only. */
-  readonly description: string;
-  readonly path: FieldPath;
-}
-
-export interface ManualTrait extends StrategyTrait {
-  readonly type: 'paused' | 'on-delete' | 'partition';
-}
-
 /** What a workload's update strategy does with a new template. */
 export interface Strategy {
-  /** Set when a new template does not reach every pod by itself. */
+  /** Set when a new template does not restart every pod by itself. */
   readonly manual?: ManualTrait | undefined;
   /** Set when a rollout may take every pod down at once. */
   readonly outage?: (StrategyTrait & { readonly unavoidable?: boolean }) | undefined;
@@ -23,7 +13,7 @@ export interface Strategy {
 
 export function parseStrategy(kind: WorkloadKind, spec: Json): Strategy {
   const adapter = adapterFor(kind);
-  const manual = manualTrait(spec, adapter.strategyField);
+  const manual = adapter.manual?.(spec) ?? manualTrait(spec, adapter.strategyField);
   return { manual, outage: spec.replicas === 0 || manual ? undefined : outageTrait(adapter, spec) };
 }
 

@@ -1,4 +1,4 @@
-import { at, number, text, type Json } from '../../json.ts';
+import { at, number, text, type FieldPath, type Json } from '../../json.ts';
 
 /** A workload's status, in the same terms for every kind. It may speak of an earlier spec. */
 export interface Status {
@@ -23,6 +23,17 @@ export interface TemplateRef {
   readonly seenGeneration: number | undefined;
 }
 
+export interface StrategyTrait {
+  /** For messages only. */
+  readonly description: string;
+  readonly path: FieldPath;
+}
+
+export interface ManualTrait extends StrategyTrait {
+  /** With `in-place`, running pods get a new stamp and do not restart. */
+  readonly type: 'paused' | 'on-delete' | 'partition' | 'in-place';
+}
+
 /** What is particular to one kind of workload. */
 export interface Adapter {
   /** The field of `spec` that holds the update strategy. */
@@ -32,6 +43,8 @@ export interface Adapter {
   /** Set when a pod must stop before its replacement can start. */
   readonly stopsPodFirst?: boolean;
   status(resource: Json): Status;
+  /** What keeps a new stamp from restarting every pod, beyond what the built-in kinds have. */
+  manual?(spec: Json): ManualTrait | undefined;
   /** Only for a kind that can run a Deployment's template in place of one of its own. */
   templateRef?(resource: Json): TemplateRef | undefined;
 }
