@@ -100,7 +100,8 @@ function gapsIn(live: Live, { forbidden }: Scan, workloads: readonly AuditedWork
   const readsSecrets = workloads.some(({ sources }) =>
     sources.some(({ source, status }) => SOURCE_KINDS[sourceKind(source)].confidential && status === 'present'),
   );
-  if (!live.keys && live.server !== 'absent' && readsSecrets)
+  if (live.keyProblem) gaps.push(live.keyProblem);
+  else if (!live.keys && live.server !== 'absent' && readsSecrets)
     gaps.push('The checksum key could not be read, so Secrets are judged by modification and start times.');
   return gaps;
 }

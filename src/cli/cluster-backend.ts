@@ -107,6 +107,6 @@ export function clusterBackend(
       campaign.abort();
       await campaigning;
     },
-    whyUnready: () => (keys.keyring ? registration?.whyUnready() : 'waiting for the checksum key'),
+    whyUnready: () => (keys.loaded ? registration?.whyUnready() : 'waiting for the checksum key'),
   };
 }

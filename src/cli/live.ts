@@ -9,7 +9,7 @@ import { plain } from '../core/text.ts';
 import { hasStatus, KubeClient } from '../kube/client.ts';
 import { Credentials } from '../kube/credentials.ts';
 import { appsResource, pathOf, SECRETS } from '../kube/resources.ts';
-import { KEY_SECRET, parseKeyring } from '../sources/key-store.ts';
+import { KEY_SECRET, parseKeyring, type ParsedKeys } from '../sources/key-store.ts';
 import { Flags, readKinds, readNamespace, readNamespaces, readText, settingOptions } from './flags.ts';
 import { declareServeOptions } from './serve-options.ts';
 import { UsageError } from './usage-error.ts';
@@ -20,8 +20,10 @@ export interface Live {
   readonly namespace: string | undefined;
   readonly selector: string | undefined;
   readonly systemNamespace: string;
-  /** Undefined when there is no key, the user may not read it, or the command has no use for it. */
+  /** Undefined when there is no usable key, the user may not read it, or the command has no use for it. */
   readonly keys: Keyring | undefined;
+  /** Set when Restamp refuses the key. */
+  readonly keyProblem: string | undefined;
   /** Whether Restamp's Deployment was seen. If not, settings, kinds and scope are the defaults. */
   readonly server: 'found' | 'absent' | 'forbidden';
   /** The server's default settings, under any that this command was given. */
@@ -66,7 +68,7 @@ export async function connect(flags: Flags, { withKeys = true } = {}): Promise<L
   const credentials = new Credentials(connection);
   const client = new KubeClient(credentials);
   try {
-    const [keys, { server, served }] = await Promise.all([
+    const [parsed, { server, served }] = await Promise.all([
       withKeys ? readKeys(client, systemNamespace) : undefined,
       discoverServer(client, systemNamespace),
     ]);
@@ -75,7 +77,8 @@ export async function connect(flags: Flags, { withKeys = true } = {}): Promise<L
       namespace: flags.enabled('all-namespaces') ? undefined : (namespace ?? credentials.namespace),
       selector,
       systemNamespace,
-      keys,
+      keys: parsed?.keys,
+      keyProblem: parsed?.problem,
       server,
       flags: { ...served.settings(), ...settings },
       kinds: kinds ?? served.optional('workload-kinds', readKinds) ?? BUILT_IN_KINDS,
@@ -105,7 +108,7 @@ export function ifPermitted<T>(read: Promise<T>): Promise<T | undefined> {
   });
 }
 
-async function readKeys(client: KubeClient, systemNamespace: string): Promise<Keyring | undefined> {
+async function readKeys(client: KubeClient, systemNamespace: string): Promise<ParsedKeys> {
   const path = pathOf(SECRETS, systemNamespace, KEY_SECRET);
   const secret = await ifPermitted(client.get(path, { timeoutMs: FIRST_ANSWER_MS }));
   return parseKeyring(stringMap(secret?.data));

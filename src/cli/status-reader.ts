@@ -60,7 +60,8 @@ export class StatusReader {
     };
     if (live.server === 'forbidden')
       this.#unchecked.add("Restamp's flags: you may not read them; defaults are assumed");
-    if (live.server === 'absent' && !live.keys)
+    if (live.keyProblem) this.#unchecked.add(live.keyProblem);
+    else if (live.server === 'absent' && !live.keys)
       this.#unchecked.add(`Restamp: not found in ${live.systemNamespace}; if it is elsewhere, pass --system-namespace`);
   }
 

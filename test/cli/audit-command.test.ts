@@ -17,6 +17,12 @@ test('a list that fails is an error of one line, and never makes a source missin
   });
 });
 
+test('a checksum key that Restamp refuses is named among the gaps, with the cure', async () => {
+  const api = await serveObjects([]);
+  api.put('secrets', 'restamp-key', { key: btoa('k') }, 'restamp-system');
+  expect((await runAudit(api.kubeconfig, '-A')).stdout).toMatch(/^Unchecked: .* has 1 byte .* nothing restarts\.$/m);
+});
+
 test('an unknown output is refused before the cluster is asked', async () => {
   const api = await serveObjects([]);
   const { code, stderr } = await runAudit(api.kubeconfig, '-o', 'xml');

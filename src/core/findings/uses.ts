@@ -43,7 +43,7 @@ function* missingKeyFindings(dependencies: readonly Dependency[]): Generator<Fin
 }
 
 function uncheckedFindings({ source, uses, reading, rolls, values }: Dependency): Finding[] {
-  const keyless = rolls && values.length === 0 ? 'no checksum key' : undefined;
+  const keyless = rolls && values.length === 0 ? 'no usable checksum key' : undefined;
   const cause = reading?.status === 'unchecked' ? reading.cause : keyless;
   if (cause === undefined) return [];
   const problem = `not checked (${plain(cause, 80)}), so its stamp is kept`;
