@@ -2,8 +2,8 @@ import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { at, type Json } from '../core/json.ts';
 import { covers, watchedNamespaces, type Scope } from '../core/settings/scope.ts';
-import { isSourceId, type SourceId } from '../core/source/id.ts';
-import { shortHash, stampKey } from '../core/stamp/stamp.ts';
+import type { SourceId } from '../core/source/id.ts';
+import { shortHash } from '../core/stamp/stamp.ts';
 import type { Clock } from '../core/time.ts';
 import { drivenBy, parseDriver, type Driver } from '../core/workload/driver.ts';
 import { Drivers } from '../core/workload/drivers.ts';
@@ -14,6 +14,7 @@ import type { ObjectReference } from '../kube/events.ts';
 import { mirror } from '../kube/mirror.ts';
 import { meta, type Resource } from '../kube/resources.ts';
 import type { WatchContext } from '../kube/watch.ts';
+import { Consumers } from './consumers.ts';
 import { IndexBudget } from './index-budget.ts';
 
 /**
@@ -82,8 +83,7 @@ export class WorkloadIndex {
   readonly #drivers = new Drivers();
   /** By the driver's own key. */
   readonly #driverVersions = new Map<string, DriverVersion>();
-  /** By stamp key, and then by namespace. */
-  readonly #consumers = new Map<string, Map<string, Set<Stored>>>();
+  readonly #consumers = new Consumers<Stored>();
   /** When a version came as the answer to a request. A list that had begun by then may hold an older one. */
   readonly #answeredAt = new WeakMap<Stored, number>();
   readonly #listeners = new Set<Listener>();
@@ -142,9 +142,7 @@ export class WorkloadIndex {
    * the consumers of every source of that kind and name.
    */
   consumersOf(namespace: string | undefined, source: SourceId): Iterable<Stored> {
-    const byNamespace = this.#consumers.get(stampKey(source));
-    if (namespace !== undefined) return byNamespace?.get(namespace) ?? [];
-    return [...(byNamespace?.values() ?? [])].flatMap((consumers) => [...consumers]);
+    return this.#consumers.of(namespace, source);
   }
 
   /** Applies a Deployment's driver, if it has one, to a version that is not from the index, such as one under review. */
@@ -230,35 +228,11 @@ export class WorkloadIndex {
     if (own) this.#undriven.set(key, own);
     else this.#undriven.delete(key);
     const after = own && this.#withDriver(own);
-    if (before) this.#unlink(before);
-    if (after) this.#link(after);
-    else this.#workloads.delete(key);
+    if (before) this.#consumers.delete(before);
+    if (after) {
+      this.#workloads.set(key, after);
+      this.#consumers.add(after);
+    } else this.#workloads.delete(key);
     for (const listener of this.#listeners) listener(key, before, after);
   }
-
-  #link(stored: Stored): void {
-    this.#workloads.set(stored.key, stored);
-    const { namespace } = stored.workload;
-    for (const source of consumedBy(stored.workload)) {
-      const byNamespace = this.#consumers.get(source) ?? new Map<string, Set<Stored>>();
-      byNamespace.set(namespace, (byNamespace.get(namespace) ?? new Set<Stored>()).add(stored));
-      this.#consumers.set(source, byNamespace);
-    }
-  }
-
-  #unlink(stored: Stored): void {
-    const { namespace } = stored.workload;
-    for (const source of consumedBy(stored.workload)) {
-      const byNamespace = this.#consumers.get(source);
-      const consumers = byNamespace?.get(namespace);
-      if (consumers?.delete(stored) && consumers.size === 0) byNamespace?.delete(namespace);
-      if (byNamespace?.size === 0) this.#consumers.delete(source);
-    }
-  }
-}
-
-/** A source that a setting or a pattern adds shows only in the marks, and a stamp may have a shortened name. */
-function consumedBy({ uses, stamps, state }: Workload): string[] {
-  const sources = new Set([...uses.map(({ source }) => source), ...Object.keys(state.base).filter(isSourceId)]);
-  return [...new Set([...[...sources].map(stampKey), ...Object.keys(stamps)])];
 }
