@@ -56,6 +56,13 @@ export const CASES: Readonly<Record<string, (tenant: Tenant) => Promise<unknown>
     await times(8, (index) => create(deployment(namespace, `app-${index}`, rotated(sources, 19 * index))), 8);
   },
 
+  /** 10 workloads share 500 ConfigMaps, which all appear at once. */
+  async shared({ namespace, sized, create }) {
+    const sources = range(sized(500)).map((index) => ({ configMap: { name: `c${index}`, optional: true } }));
+    await times(10, (index) => create(app(namespace, `app-${index}`, mounted(1, { projected: { sources } }))));
+    await times(sources.length, (index) => create(source('ConfigMap', namespace, `c${index}`)), 16);
+  },
+
   /** 140 CronJobs of 1 MB. */
   cronjobs: ({ namespace, sized, create }) =>
     times(sized(140), (index) => {

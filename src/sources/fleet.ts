@@ -1,9 +1,10 @@
 import type { Dependency } from '../core/plan/dependencies.ts';
 import type { PlanInput } from '../core/plan/plan.ts';
-import { resolveSettings, withMatches } from '../core/settings/settings.ts';
+import { resolveSettings } from '../core/settings/settings.ts';
 import type { Layer } from '../core/settings/values.ts';
 import type { SourceId } from '../core/source/id.ts';
 import { contentId } from '../core/source/reading.ts';
+import { shortHash } from '../core/stamp/stamp.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Fleet } from '../rollout/observation.ts';
@@ -11,6 +12,7 @@ import type { RolloutRecord } from '../rollout/record.ts';
 import { stakeIn, type Consumer, type Stake } from '../rollout/staging/member.ts';
 import { confirmWorkloads } from './confirm-workloads.ts';
 import { PLAIN_NAMESPACE, type NamespaceInfo } from './provider.ts';
+import { singleSources, type SingleSource } from './single-source.ts';
 import { keyOf, type WorkloadIndex } from './workload-index.ts';
 
 export interface FleetOptions {
@@ -30,6 +32,14 @@ interface KnownStake {
   readonly namespace: NamespaceInfo;
   readonly system: NamespaceInfo;
   readonly stake: Stake | undefined;
+}
+
+/** What one look at one workload works with. */
+interface Survey {
+  readonly input: PlanInput;
+  readonly recordOf: ((key: string) => RolloutRecord | undefined) | undefined;
+  /** The other consumers that had to be planned. */
+  readonly planned: Map<Workload, SingleSource>;
 }
 
 /** Tells `next()` about the other consumers of a workload's sources. Only `confirm` makes requests. */
@@ -52,7 +62,8 @@ export class FleetReader {
     const { index, haltAfter, cap } = this.#options;
     // The controller has tried every list. A kind that it may not list must not stop all other rollouts.
     const complete = index.complete || recordOf !== undefined;
-    return { haltAfter, cap, complete, others: (each) => this.#others(input, each, recordOf) };
+    const survey = { input, recordOf, planned: new Map<Workload, SingleSource>() };
+    return { haltAfter, cap, complete, others: (each) => this.#others(survey, each) };
   }
 
   /**
@@ -76,21 +87,21 @@ export class FleetReader {
     return this.#options.replicatedSources.includes(source) ? undefined : namespace;
   }
 
-  #others(
-    input: PlanInput,
-    dependency: Dependency,
-    recordOf: ((key: string) => RolloutRecord | undefined) | undefined,
-  ): Consumer[] {
+  #others(survey: Survey, dependency: Dependency): Consumer[] {
+    const { input, recordOf } = survey;
     const { source, reading } = dependency;
     const own = keyOf(input.workload);
     const annotations = reading?.status === 'present' ? reading.annotations : {};
-    const content = JSON.stringify([contentId(reading), annotations, input.keys?.current.id, input.keys?.previous?.id]);
+    const content = shortHash(
+      JSON.stringify([contentId(reading), annotations, input.keys?.current.id, input.keys?.previous?.id]),
+      32,
+    );
     const others: Consumer[] = [];
     for (const { key, workload } of this.#options.index.consumersOf(
       this.scopeOf(input.workload.namespace, source),
       source,
     )) {
-      const stake = key === own ? undefined : this.#stakeOf(workload, input, dependency, content);
+      const stake = key === own ? undefined : this.#stakeOf(workload, survey, dependency, content);
       if (stake) others.push({ workload, stake, record: recordOf?.(key) });
     }
     return others;
@@ -99,7 +110,7 @@ export class FleetReader {
   /** A consumer of another copy of a replicated source is judged as if its copy held this content. */
   #stakeOf(
     workload: Workload,
-    { keys }: PlanInput,
+    { input: { keys }, planned }: Survey,
     { source, reading }: Dependency,
     content: string,
   ): Stake | undefined {
@@ -111,8 +122,9 @@ export class FleetReader {
     const known = stakes.get(source);
     if (known?.content === content && known.namespace === namespace && known.system === system) return known.stake;
     const surroundings = { flags, namespace: namespace.annotations, system: system.annotations };
-    const settings = withMatches(resolveSettings(workload, surroundings), [source]);
-    const stake = stakeIn({ workload, settings, readings: new Map([[source, reading]]), keys }, source);
+    const single = planned.get(workload) ?? singleSources(workload, resolveSettings(workload, surroundings));
+    planned.set(workload, single);
+    const stake = stakeIn({ ...single(source), readings: new Map([[source, reading]]), keys }, source);
     this.#stakes.set(workload, stakes.set(source, { content, namespace, system, stake }));
     return stake;
   }

@@ -63,6 +63,9 @@ const UNKEYED = 'sha256';
 const ABSENT = 'absent';
 const LONGEST_NAME = 63;
 const PREFIXES = SOURCE_KIND_NAMES.map((kind) => `${kind}.restamp.dev/`);
+const MANY_KEYS = 100;
+
+const wholeDigests = new WeakMap<object, Map<string, string>>();
 
 export function shortHash(value: string | Uint8Array, length: number): string {
   return hash('sha256', value).slice(0, length);
@@ -89,7 +92,7 @@ export function isStampKey(key: string): boolean {
 /** `<format>.<key id>.<coverage>.<digest>`. Without a key it is a plain hash, which is for ConfigMaps only. */
 export function stampValue(subject: Subject, key?: ChecksumKey): string {
   const format = subject.extent ? PINNED_FORMAT : FORMAT;
-  return [format, key?.id ?? UNKEYED, coverageHash(subject), digest(subject, key)].join('.');
+  return [format, key?.id ?? UNKEYED, coverageHash(subject), rememberedDigest(subject, key)].join('.');
 }
 
 /** The same stamp, with a coverage that says which binary keys count. */
@@ -100,6 +103,17 @@ export function withFiles({ text }: Stamp, shape: Shape): Stamp {
 export function coverageHash({ coverage, extent, files }: Shape): string {
   const keys = files ? { keys: coverage, files } : coverage;
   return shortHash(JSON.stringify(extent ? [keys, extent.required, extent.optional] : keys), 8);
+}
+
+/** Every consumer of a source needs the digest of all its keys, which takes a while for a large one. */
+function rememberedDigest(subject: Subject, key: ChecksumKey | undefined): string {
+  const { namespace, source, coverage, digests } = subject;
+  if (coverage !== 'all' || !digests || digests.size < MANY_KEYS) return digest(subject, key);
+  const known = wholeDigests.get(digests) ?? new Map<string, string>();
+  const id = key ? `${key.id} ${namespace} ${source}` : '';
+  const value = known.get(id) ?? digest(subject, key);
+  wholeDigests.set(digests, known.set(id, value));
+  return value;
 }
 
 function digest({ namespace, source, coverage, digests }: Subject, key: ChecksumKey | undefined): string {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { stampValue } from '../../../src/core/stamp/stamp.ts';
 import {
   APP,
   config,
@@ -66,4 +67,14 @@ test.each(['__proto__', 'constructor', '.hidden', '10'])('the key %s counts like
 
 test('bytes that move between a key and its value are a change', () => {
   expect(rolls(workload(), { [APP]: configMap({ ab: 'c' }) }, { [APP]: configMap({ a: 'bc' }) })).toBe(true);
+});
+
+test('the stamp of a large source does not depend on which of its stamps were made before', () => {
+  const digests = new Map(Array.from({ length: 200 }, (_, index) => [`k${index}`, 'digest']));
+  const subject = { namespace: 'shop', source: DB, coverage: 'all', digests };
+  const variants = [[{}], [{}, key(1)], [{}, key(2)], [{ namespace: 'x' }, key(1)], [{ source: 'secret/x' }, key(1)]];
+  for (const [change, checksumKey] of [...variants, [{ coverage: ['k1'] }], ...variants])
+    expect(stampValue({ ...subject, ...change }, checksumKey)).toBe(
+      stampValue({ ...subject, ...change, digests: new Map(digests) }, checksumKey),
+    );
 });
