@@ -37,6 +37,8 @@ export class MissingBinariesError extends Error {}
 const DEFAULT_KUBERNETES = '1.34.3';
 const OLDEST_KUBERNETES_MINOR = 30;
 const HELM_VERSIONS = { 3: '3.19.0', 4: '4.2.0' };
+const OPENTOFU_VERSION = '1.11.5';
+const KUBERNETES_PROVIDER_VERSION = '3.1.0';
 
 export async function findBinaries(machine: Machine = thisMachine()): Promise<Binaries> {
   // kubectl must sit beside the API server: a lone one on PATH may be far off in version, or a cloud vendor's wrapper
@@ -64,6 +66,13 @@ export async function findHelm(major: 3 | 4, machine: Machine = thisMachine()): 
     releases: [helmRelease(version)],
   };
   return join(await findToolset(toolset, machine), 'helm');
+}
+
+/** OpenTofu, and a folder for its `-plugin-dir` that holds the Kubernetes provider. A `tofu` on PATH has no such folder. */
+export async function findOpenTofu(machine: Machine = thisMachine()): Promise<{ tofu: string; plugins: string }> {
+  const packages = [`opentofu=${OPENTOFU_VERSION}`, `terraform-provider-kubernetes=${KUBERNETES_PROVIDER_VERSION}`];
+  const bin = await installFromConda(`opentofu-${OPENTOFU_VERSION}-${KUBERNETES_PROVIDER_VERSION}`, packages, machine);
+  return { tofu: join(bin, 'tofu'), plugins: join(dirname(bin), 'plugins') };
 }
 
 export function findPrometheus(): Promise<string> {

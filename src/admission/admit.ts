@@ -3,8 +3,9 @@ import type { Marks } from '../core/stamp/marks.ts';
 import { silence } from '../core/findings/diagnose.ts';
 import { warning, type Finding } from '../core/findings/finding.ts';
 import { at, type Json } from '../core/json.ts';
+import { asSent } from '../core/workload/clients.ts';
 import { findKind, type WorkloadKind } from '../core/workload/kinds.ts';
-import { patchFor } from '../core/stamp/patch.ts';
+import { exactPatchFor, patchFor } from '../core/stamp/patch.ts';
 import { covers, type Scope } from '../core/settings/scope.ts';
 import { resolveSettings } from '../core/settings/settings.ts';
 import { plain } from '../core/text.ts';
@@ -12,7 +13,7 @@ import { settingsKeptThroughUndo, withSettings } from '../core/settings/undo.ts'
 import { UNCHECKED_FIX } from '../core/findings/uses.ts';
 import { formatWarnings } from '../core/findings/warnings.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
-import { describeWrite, storedWorkload, type Write } from '../core/plan/write.ts';
+import { describeWrite, isExact, storedWorkload, type Write } from '../core/plan/write.ts';
 import { ensureSnapshots } from '../pinning/ensure-snapshots.ts';
 import { SnapshotStore } from '../pinning/snapshot-store.ts';
 import { FIELD_MANAGER, type KubeClient } from '../kube/client.ts';
@@ -54,12 +55,12 @@ async function admitWorkload(context: AdmissionContext, request: AdmissionReques
   const write =
     sent.type === 'update' && context.fleet ? { ...sent, previous: context.fleet.driven(sent.previous) } : sent;
   const kept = settingsKeptThroughUndo(incoming, write);
-  const workload = withSettings(incoming, kept);
+  const workload = withSettings(asSent(incoming, resource, request.fieldManager), kept);
   const result = await decide(context, workload, write, { deadline, dryRun: request.dryRun });
   if (!result) return SKIPPED;
 
   const { marks, findings, assessment } = result;
-  const patch = patchFor(kind, resource, marks, kept);
+  const patch = isExact(write) ? exactPatchFor(workload, resource, marks) : patchFor(kind, resource, marks, kept);
   const unchecked = findings.some(({ code }) => code === 'unchecked');
   const outcome = unchecked ? 'unchecked' : patch.length > 0 ? 'patched' : 'unchanged';
   context.onFindings(findings);

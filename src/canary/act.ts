@@ -73,6 +73,7 @@ async function writeState(client: KubeClient, { object, workload }: Stable, stat
     { ...workload, annotations: {} },
     { ...workload, state },
     meta(object, 'resourceVersion'),
+    object,
   );
   await client.patch(pathOf(DEPLOYMENTS, workload.namespace, workload.name), patch);
   return true;

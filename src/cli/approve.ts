@@ -5,6 +5,8 @@ import type { Json } from '../core/json.ts';
 import { digestSource } from '../core/source/reading.ts';
 import { approvalOf, APPROVED, isApproved } from '../core/stamp/approval.ts';
 import { adviceFor, type Hold } from '../core/stamp/hold.ts';
+import { storedState } from '../core/stamp/state-entry.ts';
+import { parseState } from '../core/stamp/state.ts';
 import { hasStatus } from '../kube/client.ts';
 import { meta } from '../kube/resources.ts';
 import {
@@ -75,7 +77,7 @@ function judgeAnswer(target: WorkloadObject, change: string, before: Json, after
     return done(`${label} is approved. The config that waited is now in its pod template.`);
   const waits = hold && hold.change === undefined ? [`Its config waits, as ${adviceFor(hold, undefined).why}.`] : [];
   const status = `restamp status ${label}`;
-  return annotationsOf(after)[APPROVED] === change
+  return [annotationsOf(after)[APPROVED], parseState(storedState(after)).approved].includes(change)
     ? done(`${label} is approved, but has not rolled yet. To follow it: ${status} --wait`, ...waits)
     : notDone(`${label} did not roll, and the approval was not kept. To see why: ${status}`, ...waits);
 }

@@ -3,10 +3,10 @@ import { at, changedKeys, stringMap, type Json, type StringMap } from '../core/j
 import { sourceKind, sourceName } from '../core/source/id.ts';
 import { SOURCE_KINDS, type SourceKind } from '../core/source/kinds.ts';
 import type { Hold } from '../core/stamp/hold.ts';
-import { isStampKey } from '../core/stamp/stamp.ts';
-import { parseState, STATE } from '../core/stamp/state.ts';
+import { storedState } from '../core/stamp/state-entry.ts';
+import { parseState } from '../core/stamp/state.ts';
 import type { WorkloadKind } from '../core/workload/kinds.ts';
-import { parseWorkload } from '../core/workload/workload.ts';
+import { parseWorkload, stampsIn } from '../core/workload/workload.ts';
 import { ApiError, hasStatus } from '../kube/client.ts';
 import { discover } from '../kube/discovery.ts';
 import { NAMESPACES, pathOf } from '../kube/resources.ts';
@@ -131,11 +131,9 @@ export function annotationsOf(resource: Json | undefined): StringMap {
 }
 
 export function storedHold(workload: Json): Hold | undefined {
-  return parseState(annotationsOf(workload)[STATE]).hold;
+  return parseState(storedState(workload)).hold;
 }
 
 export function stampsDiffer({ kind }: WorkloadObject, before: Json, after: Json): boolean {
-  const stamps = (workload: Json): StringMap =>
-    stringMap(at(workload, ...kind.templatePath, 'metadata', 'annotations'), isStampKey);
-  return changedKeys(stamps(before), stamps(after)).length > 0;
+  return changedKeys(stampsIn(kind, before), stampsIn(kind, after)).length > 0;
 }

@@ -2,7 +2,7 @@ import { errorMessage } from '../core/json.ts';
 import type { Plan } from '../core/plan/plan.ts';
 import type { Clock } from '../core/time.ts';
 import { listPods, restartsOf, type ListedPod } from '../kube/live-pods.ts';
-import { carries, type Pod } from '../kube/pod.ts';
+import { isUpToDate, type Pod } from '../kube/pod.ts';
 import type { WatchContext } from '../kube/watch.ts';
 import type { ControllerView, NewPods } from '../rollout/observation.ts';
 import { podsWanted } from '../rollout/verdict.ts';
@@ -39,7 +39,7 @@ export class Inspector {
     if (due) record.inspectAt = undefined;
     this.#book(record, wanted, now);
     if (!due) return undefined;
-    const pods = await this.#list(stored, (pod) => pod.terminating || carries(pod, stored.workload.stamps));
+    const pods = await this.#list(stored, (pod) => pod.terminating || isUpToDate(pod, stored.workload));
     return pods ? summarize(pods) : 'unknown';
   }
 

@@ -38,9 +38,11 @@ export class Writer {
   async write(stored: Stored, marks: Marks, restarts: boolean): Promise<WriteOutcome> {
     const { key, resource, workload, resourceVersion } = stored;
     const path = pathOf(resource, workload.namespace, workload.name);
-    const patch = mergePatchFor(workload, marks, resourceVersion);
     const edits = (result: Json): boolean => templateHash(workload.kind, result) !== stored.templateHash;
     try {
+      // A newer copy does no harm, since the patch then fails.
+      const copy = workload.stateInEntry ? await this.#client.get(path) : undefined;
+      const patch = mergePatchFor(workload, marks, resourceVersion, copy);
       if (!restarts && edits(await this.#client.patch(path, patch, { query: { dryRun: 'All' } })))
         return { type: 'refused', problem: 'another policy would edit the template and restart the pods' };
       this.#index.update(stored, await this.#client.patch(path, patch));

@@ -11,7 +11,8 @@ import {
   type StringMap,
 } from '../core/json.ts';
 import { findUses, type Use } from '../core/source/uses.ts';
-import { isStampKey } from '../core/stamp/stamp.ts';
+import { GENERATION, isStampKey } from '../core/stamp/stamp.ts';
+import type { Workload } from '../core/workload/workload.ts';
 import { parseOwner, type PodOwner } from './pod-owner.ts';
 
 export interface PodContainer {
@@ -109,6 +110,12 @@ export function parsePod(json: Json): Pod {
 /** Whether the pod has exactly these stamps. */
 export function carries(pod: Pod, stamps: StringMap): boolean {
   return changedKeys(pod.stamps, stamps).length === 0;
+}
+
+/** Whether the pod is from the workload's latest config rollout. Without stamps, only the pod's age can tell. */
+export function isUpToDate(pod: Pod, { stamps, management }: Workload): boolean {
+  const { [GENERATION]: generation, ...annotations } = stamps;
+  return carries(pod, annotations) && (!generation || pod.createdAt >= (management?.restartedAt ?? 0));
 }
 
 function parseContainers(spec: Json, statuses: readonly Json[]): PodContainer[] {

@@ -3,7 +3,8 @@ import { at, errorMessage, object, parseJson, stringMap, text, type Json } from 
 import { SNAPSHOT_LABEL, SNAPSHOT_OF, snapshotName, snapshotsNamedBy } from '../core/stamp/snapshot.ts';
 import { isSourceId, sourceName } from '../core/source/id.ts';
 import { SOURCE_KINDS } from '../core/source/kinds.ts';
-import { parseState, STATE } from '../core/stamp/state.ts';
+import { storedState } from '../core/stamp/state-entry.ts';
+import { parseState } from '../core/stamp/state.ts';
 import { findUses } from '../core/source/uses.ts';
 import type { Clock } from '../core/time.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
@@ -95,7 +96,7 @@ export class Collector {
         const stamped = snapshotsNamedBy(stringMap(at(template, 'metadata', 'annotations')));
         const named = findUses(object(template.spec), []).uses.map(({ source }) => sourceName(source));
         // A ReplicaSet's copy of the state is an old one.
-        const good = workload ? parseState(text(at(item, 'metadata', 'annotations', STATE))).good : undefined;
+        const good = workload ? parseState(storedState(item)).good : undefined;
         for (const name of [...stamped, ...named, ...snapshotsNamedBy(good ?? {})]) needed.add(name);
         if (workload) for (const name of stamped) current.add(name);
       });

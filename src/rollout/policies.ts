@@ -5,6 +5,7 @@ import { backoff } from './policies/backoff.ts';
 import { canary } from './policies/canary.ts';
 import { capacity } from './policies/capacity.ts';
 import { deletionGrace } from './policies/deletion-grace.ts';
+import { exactClient } from './policies/exact-client.ts';
 import { halt } from './policies/halt.ts';
 import { hold } from './policies/hold.ts';
 import { loop } from './policies/loop.ts';
@@ -35,4 +36,4 @@ export const PERMISSION: readonly Policy[] = [
 ];
 
 /** When content that may roll gets its turn. `capacity` comes last, so that only a workload that is ready takes a slot. */
-export const PACING: readonly Policy[] = [backoff, settle, loop, awaitOutcome, refusal, capacity];
+export const PACING: readonly Policy[] = [backoff, exactClient, settle, loop, awaitOutcome, refusal, capacity];

@@ -2,9 +2,10 @@
 import { isEmpty, stringMap, type StringMap } from '../core/json.ts';
 import type { Choice } from '../core/plan/choice.ts';
 import { rollsFor } from '../core/plan/guarded.ts';
-import { rolloutOf } from '../core/stamp/marks.ts';
+import { baselineOf, entryOf, rolloutOf, type Marks } from '../core/stamp/marks.ts';
+import type { SourceId } from '../core/source/id.ts';
 import { rolloutId, type Rollout } from '../core/stamp/rollout.ts';
-import { stampKey, stampsId } from '../core/stamp/stamp.ts';
+import { stampsId } from '../core/stamp/stamp.ts';
 import type { State } from '../core/stamp/state.ts';
 import { suspectsFor, wasBrokenBefore } from './blame.ts';
 import { storedIn, wholeStamps, type Observation } from './observation.ts';
@@ -46,7 +47,7 @@ export function carriedRollout(seen: Observation, record: RolloutRecord, choice:
   const rollout = watchedRollout(record, stored);
   const changes = changesTaken(seen, choice, Object.keys(rollout?.changes ?? {}));
   if (!rollout || isEmpty(changes)) return undefined;
-  const sameContent = rollout.suspects.every((each) => choice.stamps[stampKey(each)] === stored.stamps[stampKey(each)]);
+  const sameContent = rollout.suspects.every((each) => contentIn(choice, each) === contentIn(stored, each));
   const verdict = { failure: sameContent ? rollout.failure : undefined, inconclusive: false, bake: undefined };
   return { ...rollout, ...identity(seen, choice), ...verdict, changes, announced: true };
 }
@@ -102,10 +103,17 @@ function identity(seen: Observation, choice: Choice): Pick<Rollout, 'stamps' | '
   return { stamps: stampsId(choice.stamps), generation: generation + 1, overdue: reportsDeadline };
 }
 
+/** The stamp of the content that these marks give pods. It is in the base where the template has no room for it. */
+function contentIn(marks: Marks, source: SourceId): string | undefined {
+  const entry = entryOf(marks, source);
+  return (baselineOf(entry) ?? entry.stamp)?.text;
+}
+
 /** Names the present content of each of these sources that the new template gets. */
 function changesTaken({ input, plan }: Observation, choice: Choice, sources: readonly string[]): StringMap {
   const taken = plan.dependencies.filter(
-    ({ source }) => sources.includes(source) && stampKey(source) in choice.stamps && !choice.rejected.includes(source),
+    ({ source }) =>
+      sources.includes(source) && contentIn(choice, source) !== undefined && !choice.rejected.includes(source),
   );
   return stringMap(Object.fromEntries(taken.map((each) => [each.source, wholeStamps(input, each)[0]?.text])));
 }

@@ -61,6 +61,14 @@ test.each([
   expect(await run(approve, 'deploy/web', [web('1', 'a')], [answer])).toEqual(outcome(false, text, ['1']));
 });
 
+test('an approval that admission has taken into the state succeeds, though the rollout is left to the controller', async () => {
+  const annotations = { 'restamp.dev/state': JSON.stringify({ v: 1, approved: 'a' }) };
+  const answer = web('2', undefined, { annotations });
+  expect(await run(approve, 'deploy/web', [web('1', 'a')], [answer])).toEqual(
+    outcome(true, 'has not rolled yet', ['1']),
+  );
+});
+
 test.each([
   ['hold', hold, 'deploy/web', web('1'), 'is not on hold'],
   ['resume', resume, 'deploy/web', web('1', '', { annotations: { 'restamp.dev/hold': 'true' } }), 'still on hold'],

@@ -4,7 +4,7 @@ import { withNotes } from '../../src/core/findings/notes.ts';
 import { next } from '../../src/rollout/next.ts';
 import { NO_RECORD } from '../../src/rollout/record.ts';
 import { asController } from './controller-view.ts';
-import { patchFor } from '../../src/core/stamp/patch.ts';
+import { exactPatchFor, patchFor } from '../../src/core/stamp/patch.ts';
 import { plan } from '../../src/core/plan/plan.ts';
 import { resolveSettings, withMatches } from '../../src/core/settings/settings.ts';
 import { isSourceId, sourceKind } from '../../src/core/source/id.ts';
@@ -14,7 +14,9 @@ import { sourcesToRead } from '../../src/core/plan/dependencies.ts';
 import { settingsKeptThroughUndo, withSettings } from '../../src/core/settings/undo.ts';
 import { formatWarnings } from '../../src/core/findings/warnings.ts';
 import { parseWorkload } from '../../src/core/workload/workload.ts';
-import { describeWrite } from '../../src/core/plan/write.ts';
+import { asSent } from '../../src/core/workload/clients.ts';
+import { storedState } from '../../src/core/stamp/state-entry.ts';
+import { describeWrite, isExact } from '../../src/core/plan/write.ts';
 
 export const APP = 'configmap/app';
 export const DB = 'secret/db';
@@ -95,7 +97,7 @@ export function observe(resource, sources = config(), options = {}) {
     ? { type: 'reconcile', finished: reconcile.finished }
     : describeWrite(incoming, resource, old, fieldManager);
   const kept = settingsKeptThroughUndo(incoming, write);
-  const parsed = withSettings(incoming, kept);
+  const parsed = withSettings(asSent(incoming, resource, fieldManager), kept);
   const surroundings = { flags, namespace: settings(namespace), system: settings(system) };
   const resolved = withMatches(resolveSettings(parsed, surroundings), Object.keys(sources).filter(isSourceId));
   const readings = new Map(sourcesToRead(parsed, resolved).map((source) => [source, read(source, sources)]));
@@ -113,9 +115,11 @@ export function decide(resource, sources = config(), options = {}) {
   const { decision: result } = options.reconcile
     ? next(...asController(seen, options.reconcile))
     : next(seen, NO_RECORD);
-  const patch = patchFor(input.workload.kind, resource, result, kept);
+  const patch = isExact(input.write)
+    ? exactPatchFor(input.workload, resource, result)
+    : patchFor(input.workload.kind, resource, result, kept);
   const stored = jsonPatch.applyPatch(structuredClone(resource), structuredClone(patch), true).newDocument;
-  const state = stored.metadata.annotations?.[STATE];
+  const state = storedState(stored);
   const warnings = formatWarnings(result.findings);
   return {
     patch,

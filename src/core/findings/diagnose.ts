@@ -3,6 +3,7 @@ import { LIMIT_FIX, pastLimit } from '../limits.ts';
 import { guardOf } from '../stamp/canary-hold.ts';
 import type { Choice } from '../plan/choice.ts';
 import type { Plan, PlanInput } from '../plan/plan.ts';
+import { clientFindings } from './clients.ts';
 import { note, ranked, warning, type Finding } from './finding.ts';
 import { canaryFindings, heldFindings } from './held.ts';
 import { pinFindings } from './pinning.ts';
@@ -30,6 +31,7 @@ export function diagnose(input: PlanInput, plan: Plan, choice: Choice): Finding[
       ...canaryFindings(plan, settings),
       ...pinFindings(input, plan, choice),
       ...undoFindings(input, plan, choice),
+      ...clientFindings(input, choice),
     ],
     settings,
   );

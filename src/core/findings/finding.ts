@@ -16,6 +16,7 @@ export const FINDING_CODES = [
   'config-staged',
   'pin-changed',
   'bad-setting',
+  'permanent-diff',
   'no-health-signal',
   'in-place-update',
   'no-auto-rollout',

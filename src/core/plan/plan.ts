@@ -14,6 +14,7 @@ import { findDependencies, isUnread } from './dependencies.ts';
 import { compared, restored, rolled, started, unchanged, type Outcome } from './outcomes.ts';
 import { deferPin, deferredPin } from './pin-change.ts';
 import type { Facts } from './resolver.ts';
+import { fitted } from './room.ts';
 import { bringsSnapshots, isUndo, rolledBack, undone } from './undo.ts';
 import { storedWorkload, type Write } from './write.ts';
 
@@ -28,7 +29,7 @@ export interface PlanInput {
 }
 
 /** One row of the decision table. */
-interface Row {
+export interface Row {
   /** What the workload carries unless Restamp restarts it. */
   readonly marks: Outcome;
   /** The sources that hold other content than the template runs with, rejected content aside. */
@@ -80,7 +81,8 @@ export function plan(input: PlanInput): Plan {
   const undo = isUndo(workload, write, dependencies);
   const [stamping, otherwise] = TABLE[classify(input, facts, undo)];
   const overLimit = workload.overLimit ?? settings.overLimit;
-  return { ...facts, undo, overLimit, ...(isStamping(settings.mode) ? stamping : otherwise)(input, facts) };
+  const row = (isStamping(settings.mode) ? stamping : otherwise)(input, facts);
+  return { ...facts, undo, overLimit, ...fitted(input, facts, row) };
 }
 
 /** Whether the pods lack a change that a restart would give them, whether or not the mode allows one. */

@@ -13,7 +13,8 @@ import type { Write } from './write.ts';
 
 /** Whether a write brings stamps of an earlier revision. Current ones may be Restamp's own, on reinvocation. */
 export function isUndo({ stamps }: Workload, write: Write, dependencies: readonly Dependency[]): boolean {
-  if (write.type !== 'update') return false;
+  // Terraform sends back the stamps that it last read, which a rollout may have replaced since.
+  if (write.type !== 'update' || write.client) return false;
   const { previous, rollback } = write;
   if (isEmpty(stamps)) return rollback && !isEmpty(previous.stamps);
   // A pinned revision has its own config even where its stamps are the template's: drift must not come in with it.

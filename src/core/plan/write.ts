@@ -1,6 +1,7 @@
 import { at, changedKeys, objects, text, type Json } from '../json.ts';
 import { rolloutOf } from '../stamp/marks.ts';
 import { PIN } from '../stamp/snapshot.ts';
+import { writerOf, type Client } from '../workload/clients.ts';
 import { isApps } from '../workload/kinds.ts';
 import { parseWorkload, sameTemplate, type Workload } from '../workload/workload.ts';
 
@@ -15,6 +16,8 @@ export type Write =
       readonly anonymous: boolean;
       /** Whether it has the shape of `kubectl rollout undo`, which tells where the stamps alone do not. */
       readonly rollback: boolean;
+      /** Set when the writer is one of the clients that need care. */
+      readonly client?: Client | undefined;
     }
   /** No client writes: the controller or a report looks at the stored workload. */
   | {
@@ -30,6 +33,11 @@ export function storedWorkload(workload: Workload, write: Write): Workload {
   return write.type === 'update' ? write.previous : workload;
 }
 
+/** Whether the client fails unless the workload is stored with exactly the annotations and labels that it sent. */
+export function isExact(write: Write): boolean {
+  return write.type === 'update' && write.client?.type === 'exact';
+}
+
 /** Whether this write changes the setting `restamp.dev/pin`. */
 export function setsPin(workload: Workload, write: Write): boolean {
   return storedWorkload(workload, write).annotations[PIN] !== workload.annotations[PIN];
@@ -40,9 +48,14 @@ export function describeWrite(workload: Workload, resource: Json, old: Json | un
   const previous = old && parseWorkload(workload.kind, old, workload.namespace);
   if (!old || !previous) return { type: 'create' };
   const templateChanged = !sameTemplate(workload.kind, resource, old);
+  const latest = latestUpdaters(resource);
+  // With no field manager named, the API server records the program's own name.
+  const kubectl = fieldManager === '' && latest.some((manager) => /^(kubectl|oc)(\.exe)?$/.test(manager));
+  const client = kubectl ? undefined : writerOf(workload, resource, fieldManager, latest);
+  if (client) return { type: 'update', previous, templateChanged, anonymous: false, rollback: false, client };
   // On reinvocation the stamps are Restamp's own, which from a client with no field manager would look like an undo.
   const anonymous = fieldManager === '' && rolloutOf(workload)?.generation !== previous.generation + 1;
-  const byKubectl = anonymous && templateChanged && writtenByBareKubectl(resource);
+  const byKubectl = anonymous && templateChanged && kubectl;
   // Unlike a replace, an undo keeps a Deployment's revision annotation, and brings the other kinds' pin label.
   const rollback = isApps(workload.kind, 'Deployment')
     ? anonymous &&
@@ -52,15 +65,13 @@ export function describeWrite(workload: Workload, resource: Json, old: Json | un
   return { type: 'update', previous, templateChanged, anonymous, rollback };
 }
 
-/** With no field manager named, the API server records the program's own name. */
-function writtenByBareKubectl(resource: Json): boolean {
+function latestUpdaters(resource: Json): string[] {
   const entries = objects(at(resource, 'metadata', 'managedFields')).filter(({ subresource }) => !subresource);
   const latest = entries
     .map(({ time }) => text(time))
     .sort()
     .at(-1);
-  return entries.some(
-    ({ manager, operation, time }) =>
-      time === latest && operation === 'Update' && /^(kubectl|oc)(\.exe)?$/.test(text(manager)),
+  return entries.flatMap(({ manager, operation, time }) =>
+    time === latest && operation === 'Update' ? [text(manager)] : [],
   );
 }

@@ -56,6 +56,11 @@ export interface Stamp {
 
 /** Changes the template when a rollout is due although the new stamps equal the old ones. */
 export const NUDGE = 'restamp.dev/nudge';
+/**
+ * Stands among a workload's stamps for its template's `metadata.generation`, which is no annotation and reaches no pod.
+ * Raising it restarts the pods of a template that has no room for stamps.
+ */
+export const GENERATION = 'metadata.generation';
 
 const FORMAT = 'v1';
 const PINNED_FORMAT = 'v1p';

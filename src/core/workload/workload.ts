@@ -1,14 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, isObject, list, number, object, stringMap, text, type Json, type StringMap } from '../json.ts';
+import { parseManagement, type Management } from './clients.ts';
 import { parseHealth, type Health } from './health.ts';
 import type { WorkloadKind } from './kinds.ts';
 import { annotationBytes, withinSettingLimit } from './limits.ts';
 import { isPeerKey } from '../settings/peers.ts';
 import { PIN, PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
-import { isStampKey } from '../stamp/stamp.ts';
+import { GENERATION, isStampKey } from '../stamp/stamp.ts';
 import type { Marks } from '../stamp/marks.ts';
 import { parseProgress, reportsDeadline, type Progress } from './progress.ts';
 import { formatState, parseState, STATE, type State } from '../stamp/state.ts';
+import { stateEntry, storedState } from '../stamp/state-entry.ts';
 import { parseStrategy, type Strategy } from './strategy.ts';
 import { SOURCE_KIND_NAMES } from '../source/kinds.ts';
 import { findUses, type Consumption } from '../source/uses.ts';
@@ -29,6 +31,10 @@ export interface Workload extends Consumption {
   /** Why it must not be pinned. */
   readonly unfitToPin: string | undefined;
   readonly state: State;
+  /** Whether the state belongs in `managedFields`, and not in the annotation. */
+  readonly stateInEntry: boolean;
+  /** Set if a client that needs care manages it. */
+  readonly management: Management | undefined;
   /** Set on a Deployment whose template another object runs. Its strategy, progress, health and pods are that object's. */
   readonly driver?: { readonly kind: WorkloadKind; readonly name: string };
   readonly strategy: Strategy;
@@ -51,7 +57,10 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
   const metadata = object(resource.metadata);
   const annotations = stringMap(metadata.annotations);
   const onTemplate = stringMap(at(template, 'metadata', 'annotations'));
-  const stamps = stringMap(onTemplate, isStampKey);
+  const pin = PIN_LEVELS.find((level) => level === at(template, 'metadata', 'labels', PIN));
+  const management = parseManagement(kind, resource);
+  const stateInEntry = keepsStateInEntry(resource, management);
+  const stamps = stampsIn(kind, resource, stateInEntry);
   return withinSettingLimit({
     ...findUses(object(template.spec), [...kind.templatePath, 'spec']),
     kind,
@@ -66,9 +75,11 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
     annotations: stringMap(annotations, isSettingKey),
     templateAnnotations: stringMap(onTemplate, isSettingKey),
     stamps,
-    pin: PIN_LEVELS.find((level) => level === at(template, 'metadata', 'labels', PIN)),
-    unfitToPin: whyUnfitToPin(kind, object(template.spec)),
-    state: parseState(annotations[STATE]),
+    pin,
+    unfitToPin: whyUnfitToPin(kind, object(template.spec)) ?? (pin ? undefined : whyClientRefusesPin(management)),
+    state: parseState(storedState(resource)),
+    stateInEntry,
+    management,
     strategy: parseStrategy(kind, object(resource.spec)),
     progress: parseProgress(kind, resource),
     health: parseHealth(kind, resource),
@@ -78,6 +89,17 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
       template: annotationBytes(stringMap(onTemplate, (key) => !isStampKey(key))),
     },
   });
+}
+
+/** A template's generation is Restamp's only where the state is in an entry. */
+export function stampsIn(kind: WorkloadKind, resource: Json, withGeneration = true): StringMap {
+  const { annotations, generation } = object(at(resource, ...kind.templatePath, 'metadata'));
+  const counter = withGeneration && number(generation);
+  return { ...stringMap(annotations, isStampKey), ...(counter && { [GENERATION]: String(counter) }) };
+}
+
+export function keepsStateInEntry(resource: Json, management: Management | undefined): boolean {
+  return management?.client.type === 'exact' || stateEntry(resource) !== undefined;
 }
 
 /** How a stamp or the state annotation begins in the JSON of `managedFields`. */
@@ -103,6 +125,12 @@ function whyUnfitToPin(kind: WorkloadKind, spec: Json): string | undefined {
     : undefined;
 }
 
+function whyClientRefusesPin(management: Management | undefined): string | undefined {
+  return management?.client.type === 'exact'
+    ? `${management.client.name} fails on a label that it did not set`
+    : undefined;
+}
+
 function isWellFormed(resource: Json, template: Json): boolean {
   const containers = list(at(template, 'spec', 'containers'));
   const maps = [resource, template].flatMap(({ metadata }) => [metadata, at(metadata, 'annotations')]);
@@ -125,7 +153,7 @@ export function sameTemplate(kind: WorkloadKind, a: Json, b: Json): boolean {
 
 export function usersTemplate(kind: WorkloadKind, resource: Json): Json {
   const template = object(at(resource, ...kind.templatePath));
-  const { annotations, labels, creationTimestamp: _, ...metadata } = object(template.metadata);
+  const { annotations, labels, creationTimestamp: _, generation: __, ...metadata } = object(template.metadata);
   return {
     ...template,
     metadata: {

@@ -25,7 +25,9 @@ export function changedStamps(before, after) {
 }
 
 export function stateOf(workload) {
-  const state = workload.metadata.annotations?.['restamp.dev/state'];
+  const { annotations, managedFields } = workload.metadata;
+  const entry = managedFields?.find(({ manager }) => manager === 'restamp.dev/state');
+  const state = entry ? Object.keys(entry.fieldsV1)[0].slice('f:'.length) : annotations?.['restamp.dev/state'];
   return state && JSON.parse(state);
 }
 
