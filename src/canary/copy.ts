@@ -74,7 +74,10 @@ export function canaryDeployment(
         metadata: {
           labels: { ...layout.labels, [PIN]: decision.pin, ...ownLabels(blueprint) },
           annotations: {
-            ...stringMap(at(template, 'metadata', 'annotations'), (key) => !isStampKey(key)),
+            ...stringMap(
+              at(template, 'metadata', 'annotations'),
+              (key) => !isStampKey(key) && key !== 'restamp.dev/on-failure',
+            ),
             ...decision.stamps,
           },
         },

@@ -21,7 +21,7 @@ import {
   type SourceObject,
   type WorkloadObject,
 } from './control-target.ts';
-import { isHeld, widerHolds } from './hold.ts';
+import { isOnHold, widerHolds } from './hold.ts';
 import type { Live } from './live.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -44,7 +44,7 @@ async function approveWorkload(live: Live, target: WorkloadObject): Promise<Outc
   if (!hold) return notDone(`${label} has no held config to approve. To see what it runs: restamp status ${label}`);
   // A halt stays stored while `restamp.dev/hold` is set, so the stored hold does not tell of that setting.
   const settings = [
-    ...(isHeld(first) ? [`The workload is on hold. To lift that hold, run: restamp resume ${label}`] : []),
+    ...(isOnHold(target, first) ? [`The workload is on hold. To lift that hold, run: restamp resume ${label}`] : []),
     ...(await widerHolds(live, target)),
   ];
   if (settings.length > 0) return notDone(`${label} is not approved, since an approval passes no hold.`, ...settings);

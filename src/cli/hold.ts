@@ -1,5 +1,5 @@
 /** `restamp hold` and `restamp resume`. */
-import { at, objects, text, type Json } from '../core/json.ts';
+import { at, object, objects, text, type Json } from '../core/json.ts';
 import { SETTING_PARSERS } from '../core/settings/values.ts';
 import { adviceFor } from '../core/stamp/hold.ts';
 import { quoted } from '../core/text.ts';
@@ -44,20 +44,25 @@ export const hold: Control = async (live, given) => {
       ? `The field manager ${tool} set this hold, and lifts it if its manifest drops ${HOLD}.`
       : `The field manager ${tool} had set ${HOLD} to "false", and will revert this hold when it next applies. Change the value in its manifest too.`,
   );
-  const line = `${target.label} ${wasHeld ? 'was already' : 'is now'} on hold. ${reachOf(live, target)}`;
+  const line = `${target.label} ${isOnHold(target, before) ? 'was already' : 'is now'} on hold. ${reachOf(live, target)}`;
   return { done: true, lines: [line, ...notes] };
 };
 
 export const resume: Control = async (live, given) => {
   const target = holdable(given);
   const before = await read(live, target);
-  const wasHeld = isHeld(before);
-  const after = wasHeld ? await annotate(live, target, { [HOLD]: null }) : before;
-  if (isHeld(after))
+  const wasHeld = isOnHold(target, before);
+  // Editing the template would restart the pods, so the workload's own annotation overrules it.
+  const overrules = holds(onTemplate(target, before));
+  const after = wasHeld ? await annotate(live, target, { [HOLD]: overrules ? 'false' : null }) : before;
+  if (isOnHold(target, after))
     return { done: false, lines: [`${target.label} is still on hold: an admission webhook or policy kept ${HOLD}.`] };
   const wider = await widerHolds(live, target);
   const lines = [
     wasHeld ? `The hold on ${target.label} is lifted.` : `${target.label} has no hold of its own to lift.`,
+    ...(overrules
+      ? [`Its pod template sets a hold, which counts again once you remove ${HOLD}: "false" from the workload.`]
+      : []),
     ...toolsAmong(wasHeld ? ownersOfHold(before) : []).map(
       (tool) =>
         `The field manager ${tool} had set the hold, and will bring it back when it next applies. Remove ${HOLD} from its manifest too.`,
@@ -75,9 +80,23 @@ function holdable(target: ControlTarget): Holdable {
   );
 }
 
-/** Reads the annotation as the server does, for which an unreadable value holds too. */
-export function isHeld(resource: Json | undefined): boolean {
-  const value = annotationsOf(resource)[HOLD];
+/** Whether the object's own annotation, or else its pod template's, sets a hold. */
+export function isOnHold(target: Holdable, resource: Json): boolean {
+  return holds(annotationsOf(resource)[HOLD] ?? onTemplate(target, resource));
+}
+
+function isHeld(resource: Json | undefined): boolean {
+  return holds(annotationsOf(resource)[HOLD]);
+}
+
+function onTemplate(target: Holdable, resource: Json): string | undefined {
+  return target.type === 'workload'
+    ? annotationsOf(object(at(resource, ...target.kind.templatePath)))[HOLD]
+    : undefined;
+}
+
+/** Reads the value as the server does, for which an unreadable one holds too. */
+function holds(value: string | undefined): boolean {
   return value !== undefined && SETTING_PARSERS.get('hold')?.(value.trim(), () => undefined).hold === true;
 }
 

@@ -8,6 +8,7 @@ import { unchanged } from '../core/plan/outcomes.ts';
 import { isDue } from '../core/plan/plan.ts';
 import type { SourceId } from '../core/source/id.ts';
 import { besideGuard } from '../core/stamp/canary-hold.ts';
+import { isStamping } from '../core/settings/settings.ts';
 import { NO_STATE } from '../core/stamp/state.ts';
 import { fitsOn } from '../core/workload/workload.ts';
 import { actionsFor, type Action } from './actions.ts';
@@ -48,7 +49,7 @@ export function next(seen: Observation, before: RolloutRecord): Step {
     seen,
     isController(seen) ? judgeRollout(seen, countClientRollout(seen, before)) : before,
   );
-  const choice = withinLimit(seen, choose(seen, record, block));
+  const choice = withinLimit(seen, withTemplateNote(seen, choose(seen, record, block)));
   const decision = {
     ...choice,
     stampsChanged: changedKeys(plan.old.stamps, choice.stamps),
@@ -104,6 +105,12 @@ function keep(seen: Observation, record: RolloutRecord, block: Block | undefined
 
 function restart(seen: Observation, record: RolloutRecord, choice: Choice): Choice {
   return { ...choice, state: { ...choice.state, rollout: newRollout(seen, record, choice) } };
+}
+
+/** Only a workload that Restamp stamps needs the note, since no other has a rollout that could start. */
+function withTemplateNote({ input: { workload, settings } }: Observation, choice: Choice): Choice {
+  const needed = settings.templateCounts && isStamping(settings.mode) && !workload.kind.runsToCompletion;
+  return { ...choice, state: { ...choice.state, templateCounts: needed || undefined } };
 }
 
 /** Marks that Kubernetes would refuse must not block a deploy. The old ones stay if they fit, and are dropped if not. */

@@ -75,7 +75,7 @@ export async function planWorkload(
   const { deadline } = options;
   const planIn = async (surroundings: Surroundings | undefined): Promise<Planned | undefined> => {
     if (!surroundings) return undefined;
-    const settings = await expandPatterns(provider, workload, resolveSettings(workload, surroundings), options);
+    const settings = await expandPatterns(provider, workload, resolveSettings(workload, surroundings, write), options);
     const readings = withinReadingLimit(
       await provider.read(workload.namespace, sourcesToRead(workload, settings), options),
     );

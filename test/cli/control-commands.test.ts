@@ -9,9 +9,9 @@ import { ApiError } from '../../src/kube/client.ts';
 const CONFLICT = new ApiError(409, {});
 const APPROVED = 'restamp.dev/approved';
 
-function web(resourceVersion, change, { stamp = 'old', annotations = {} } = {}) {
+function web(resourceVersion, change, { stamp = 'old', annotations = {}, template = {} } = {}) {
   const state = JSON.stringify({ v: 1, hold: change && { reason: 'staged', change } });
-  const metadata = { annotations: { 'configmap.restamp.dev/app': stamp } };
+  const metadata = { annotations: { 'configmap.restamp.dev/app': stamp, ...template } };
   return {
     metadata: { resourceVersion, annotations: { 'restamp.dev/state': state, ...annotations } },
     spec: { template: { metadata, spec: { containers: [{ name: 'app' }] } } },
@@ -85,4 +85,9 @@ test("a policy's refusal of a Secret is not repeated, since it may quote a value
   const error = await run(approve, 'secret/db', [db('1', 'hunter2')], [refusal]).catch((thrown) => thrown);
   expect(error.message).toContain('cannot patch secret/db: the API server answered 422');
   expect(error.message).not.toContain('hunter2');
+});
+
+test('an approval does not pass a hold on the pod template', async () => {
+  const held = web('1', 'a', { template: { 'restamp.dev/hold': 'true' } });
+  expect(await run(approve, 'deploy/web', [held], [])).toEqual(outcome(false, 'The workload is on hold', []));
 });

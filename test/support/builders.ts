@@ -99,7 +99,7 @@ export function observe(resource, sources = config(), options = {}) {
   const kept = settingsKeptThroughUndo(incoming, write);
   const parsed = withSettings(asSent(incoming, resource, fieldManager), kept);
   const surroundings = { flags, namespace: settings(namespace), system: settings(system) };
-  const resolved = withMatches(resolveSettings(parsed, surroundings), Object.keys(sources).filter(isSourceId));
+  const resolved = withMatches(resolveSettings(parsed, surroundings, write), Object.keys(sources).filter(isSourceId));
   const readings = new Map(sourcesToRead(parsed, resolved).map((source) => [source, read(source, sources)]));
   const input = { workload: parsed, write, settings: resolved, readings, keys: keys ?? undefined, unpinnable };
   return { now, input, plan: plan(input), kept };

@@ -1,12 +1,17 @@
 import type { Choice } from '../plan/choice.ts';
 import type { Plan, PlanInput } from '../plan/plan.ts';
 import { SET_MODE, warning, type Finding } from './finding.ts';
-import { annotationPath, isStamping } from '../settings/settings.ts';
+import { settingPath } from '../settings/own.ts';
+import { isStamping } from '../settings/settings.ts';
 import { ACCEPT, PIN } from '../stamp/snapshot.ts';
 import { stampOf } from '../stamp/stamp.ts';
 import { plain } from '../text.ts';
+import type { Workload } from '../workload/workload.ts';
 
-const SETTING = { subject: PIN, path: annotationPath([], PIN) };
+const setting = (workload: Workload): Pick<Finding, 'subject' | 'path'> => ({
+  subject: PIN,
+  path: settingPath(workload, PIN),
+});
 
 export function pinFindings(input: PlanInput, plan: Plan, choice: Choice): Finding[] {
   const rejected = choice.rejected.map((source) =>
@@ -25,10 +30,13 @@ function refusals(
   { unpinnable, dependencies, undo }: Plan,
   choice: Choice,
 ): Finding[] {
-  const refuse = (problem: string, fix: string): Finding => warning('cannot-pin', { ...SETTING, problem, fix });
+  const refuse = (problem: string, fix: string): Finding =>
+    warning('cannot-pin', { ...setting(workload), problem, fix });
   if (workload.unfitToPin) return [refuse(workload.unfitToPin, 'remove the setting')];
   if (!isStamping(settings.mode))
-    return [warning('cannot-pin', { ...SETTING, problem: `pods stay live in mode ${settings.mode}`, ...SET_MODE })];
+    return [
+      warning('cannot-pin', { ...setting(workload), problem: `pods stay live in mode ${settings.mode}`, ...SET_MODE }),
+    ];
   if (unpinnable.size > 0) {
     const fix = `put that right; ${undo ? 'then undo again' : 'Restamp tries again'}`;
     const causes = new Set([...unpinnable.values()].map(({ cause }) => cause));
@@ -50,8 +58,8 @@ function refusals(
     );
 }
 
-function pinChange({ write }: PlanInput, { old }: Plan, choice: Choice): Finding[] {
+function pinChange({ workload, write }: PlanInput, { old }: Plan, choice: Choice): Finding[] {
   if (write.type === 'create' || old.pin === choice.pin) return [];
   const problem = `turning pinning ${choice.pin ? `to "${choice.pin}"` : 'off'} takes one rollout`;
-  return [warning('pin-changed', { ...SETTING, problem, fix: 'the pods restart now' })];
+  return [warning('pin-changed', { ...setting(workload), problem, fix: 'the pods restart now' })];
 }

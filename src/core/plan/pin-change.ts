@@ -1,6 +1,7 @@
 /** Turning pinning on or off takes one rollout, but only where the setting `restamp.dev/pin` itself has changed. */
+import { isFromTemplate } from '../settings/own.ts';
 import type { Marks } from '../stamp/marks.ts';
-import type { PinSetting } from '../stamp/snapshot.ts';
+import { PIN, type PinSetting } from '../stamp/snapshot.ts';
 import type { PlanInput } from './plan.ts';
 import { setsPin } from './write.ts';
 
@@ -12,10 +13,13 @@ export function deferPin<T extends Marks>(input: PlanInput, marks: T): T {
   return { ...marks, state: { ...marks.state, pin: unmetSetting(input, marks) } };
 }
 
-/** The setting that was deferred, until it changes or an undo brings a template that is pinned. */
+/**
+ * The setting that was deferred, until it changes or an undo brings a template that is pinned. A setting on the template
+ * is always deferred: it changes only with the template, so an unmet one is from before Restamp read it.
+ */
 export function deferredPin(input: PlanInput, old: Marks): PinSetting | undefined {
-  const { pin } = old.state;
   const { workload, write } = input;
+  const pin = isFromTemplate(workload, PIN) ? unmetSetting(input, old) : old.state.pin;
   const asksNow = setsPin(workload, write) || (workload.pin !== undefined && workload.pin !== old.pin);
   return pin === unmetSetting(input, old) && !asksNow ? pin : undefined;
 }

@@ -3,10 +3,12 @@ import type { FieldPath, StringMap } from '../json.ts';
 import { LIMITS, type Limit } from '../limits.ts';
 import { matching, type Pattern } from './patterns.ts';
 import { translatePeers, type PeerSettings } from './peers.ts';
+import { annotationPath, ONE_OFF_SETTINGS, ownSettings, settingPath } from './own.ts';
 import { SETTING_PARSERS, WORKLOAD_PARSERS, type Layer, type Mode } from './values.ts';
 import type { Windows } from './window.ts';
 import { isSnapshotName, PIN, type PinLevel } from '../stamp/snapshot.ts';
 import { sourceName, type SourceId } from '../source/id.ts';
+import type { Write } from '../plan/write.ts';
 import { nearest } from '../text.ts';
 import type { Workload } from '../workload/workload.ts';
 
@@ -51,20 +53,29 @@ export interface Settings {
   readonly accept: boolean;
   /** Names the waiting content that `restamp approve` has let pass. */
   readonly approved: string | undefined;
+  /** See `OwnSettings`. */
+  readonly templateCounts: boolean;
   readonly problems: readonly Finding[];
   /** Set if its patterns could not be matched. */
   readonly overLimit?: Limit | undefined;
 }
 
-export function resolveSettings(workload: Workload, { flags, namespace, system }: Surroundings): Settings {
+export function resolveSettings(
+  workload: Workload,
+  { flags, namespace, system }: Surroundings,
+  write: Write = { type: 'reconcile' },
+): Settings {
   const problems: Finding[] = [];
   const shared = parseLayer(namespace, (key) => ({ subject: `${key} on the namespace` }), problems);
-  const own = parseLayer(workload.annotations, (key) => ({ subject: key, path: annotationPath([], key) }), problems);
   const peers = translatePeers(workload);
+  const inherited = shared.mode ?? flags.mode ?? 'roll';
+  const { mode: usual } = resolveMode(undefined, inherited, workload.owned, peers);
+  const { annotations, waiting, templateCounts } = ownSettings(workload, write, usual);
+  const own = parseLayer(annotations, (key) => ({ subject: key, path: settingPath(workload, key) }), problems);
   const layers: Layer[] = [flags, shared, { extra: peers.extra, ignore: peers.ignore, settleMs: peers.settleMs }, own];
   const cluster = parseLayer(system, (subject) => ({ subject }), []);
   return {
-    ...resolveMode(own.mode, shared.mode ?? flags.mode ?? 'roll', workload.owned, peers),
+    ...resolveMode(own.mode, inherited, workload.owned, peers),
     patterns: peers.patterns,
     ignore: new Set(layers.flatMap((layer) => layer.ignore ?? [])),
     extra: new Set(layers.flatMap((layer) => layer.extra ?? [])),
@@ -84,7 +95,13 @@ export function resolveSettings(workload: Workload, { flags, namespace, system }
     rollsBack: own.rollsBack ?? false,
     accept: own.accept ?? false,
     approved: own.approved,
-    problems: [...problems, ...rollbackWithoutPin(own), ...peers.problems, ...misplacedSettings(workload)],
+    templateCounts,
+    problems: [
+      ...problems,
+      ...rollbackWithoutPin(workload, own),
+      ...peers.problems,
+      ...idleOnTemplate(workload, waiting),
+    ],
   };
 }
 
@@ -158,7 +175,7 @@ function parseLayer(
   return layer;
 }
 
-function rollbackWithoutPin({ rollsBack, pin = 'none' }: Layer): Finding[] {
+function rollbackWithoutPin(workload: Workload, { rollsBack, pin = 'none' }: Layer): Finding[] {
   if (!rollsBack || pin !== 'none') return [];
   const subject = `${SETTING_PREFIX}on-failure`;
   return [
@@ -166,24 +183,24 @@ function rollbackWithoutPin({ rollsBack, pin = 'none' }: Layer): Finding[] {
       subject,
       problem: 'has no effect without pinning',
       fix: `set ${PIN} too`,
-      path: annotationPath([], subject),
+      path: settingPath(workload, subject),
     }),
   ];
 }
 
-function misplacedSettings(workload: Workload): Finding[] {
-  return Object.keys(workload.templateAnnotations)
-    .filter((key) => key.startsWith(SETTING_PREFIX))
-    .map((key) =>
-      warning('bad-setting', {
-        subject: key,
-        problem: 'has no effect on the pod template',
-        fix: "move it to the workload's own annotations",
-        path: annotationPath(workload.kind.templatePath, key),
-      }),
-    );
-}
-
-export function annotationPath(parent: FieldPath, key: string): FieldPath {
-  return [...parent, 'metadata', 'annotations', key];
+function idleOnTemplate({ kind, templateAnnotations }: Workload, waiting: readonly string[]): Finding[] {
+  const complain = (key: string, problem: string, fix: string): Finding =>
+    warning('bad-setting', { subject: key, problem, fix, path: annotationPath(kind.templatePath, key) });
+  return [
+    ...ONE_OFF_SETTINGS.filter((key) => key in templateAnnotations).map((key) =>
+      complain(key, 'has no effect on the pod template', "move it to the workload's own annotations"),
+    ),
+    ...waiting.map((key) =>
+      complain(
+        key,
+        'was ignored on the pod template so far, and could restart the pods',
+        'restart the workload to let it count',
+      ),
+    ),
+  ];
 }

@@ -16,7 +16,8 @@ const KEPT_SETTINGS: ReadonlyMap<string, string> = new Map([
 
 /**
  * `kubectl rollout undo` replaces a Deployment's annotations with those of the old revision. These are the settings
- * that it must not take away, to be put back.
+ * that it must not take away, to be put back. Settings on the template go back with the template, but an old annotation
+ * must not overrule them.
  */
 export function settingsKeptThroughUndo(workload: Workload, write: Write): KeptSettings {
   if (write.type !== 'update') return {};
@@ -24,11 +25,12 @@ export function settingsKeptThroughUndo(workload: Workload, write: Write): KeptS
   const otherStamps =
     Object.keys(workload.stamps).length > 0 && changedKeys(previous.stamps, workload.stamps).length > 0;
   if (!write.rollback && !(otherStamps && write.anonymous)) return {};
-  const kept = stringMap(
-    previous.annotations,
-    (key) =>
-      KEPT_SETTINGS.has(key) &&
-      ![KEPT_SETTINGS.get(key), workload.annotations[key]].includes(previous.annotations[key]),
+  const kept: KeptSettings = Object.fromEntries(
+    [...KEPT_SETTINGS].flatMap(([key, off]) => {
+      const value = previous.annotations[key] ?? previous.templateAnnotations[key];
+      const taken = value !== undefined && value !== off && workload.annotations[key] !== previous.annotations[key];
+      return taken ? [[key, previous.annotations[key]]] : [];
+    }),
   );
   // In a mode that does not stamp, the change of template would unpin it.
   const unpins =

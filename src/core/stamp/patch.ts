@@ -2,17 +2,14 @@ import jsonPatch, { type Operation } from 'fast-json-patch';
 import type { Marks } from './marks.ts';
 import { at, changedKeys, isEmpty, isObject, number, stringMap, type Json, type StringMap } from '../json.ts';
 import type { WorkloadKind } from '../workload/kinds.ts';
-import { APPROVED } from './approval.ts';
-import { ACCEPT, PIN } from './snapshot.ts';
+import { PIN } from './snapshot.ts';
 import { GENERATION, isStampKey } from './stamp.ts';
 import { formatState, STATE } from './state.ts';
 import { stateEntry, withStateEntry } from './state-entry.ts';
 import { parseManagement } from '../workload/clients.ts';
+import { ONE_OFF_SETTINGS } from '../settings/own.ts';
 import type { KeptSettings } from '../settings/undo.ts';
 import { keepsStateInEntry, type Workload } from '../workload/workload.ts';
-
-/** Annotations that a user sets once. Restamp takes them into the state, and removes them. */
-const CONSUMED = [ACCEPT, APPROVED];
 
 /** The JSON patch that gives a workload these marks, and puts back `settings`. It touches no other field. */
 export function patchFor(kind: WorkloadKind, resource: Json, marks: Marks, settings: KeptSettings = {}): Operation[] {
@@ -23,7 +20,7 @@ export function patchFor(kind: WorkloadKind, resource: Json, marks: Marks, setti
     ...mapPatch(
       resource,
       ['metadata', 'annotations'],
-      (key) => key === STATE || CONSUMED.includes(key) || Object.hasOwn(settings, key),
+      (key) => key === STATE || ONE_OFF_SETTINGS.includes(key) || Object.hasOwn(settings, key),
       stringMap({ ...settings, [STATE]: inEntry ? undefined : state }),
     ),
     ...(inEntry ? [...generationPatch(kind, resource, marks), ...entryPatch(resource, state)] : []),
@@ -77,7 +74,7 @@ export function mergePatchFor(
 ): Json {
   const state = formatState(marks.state);
   const changed = changedKeys(stamps, marks.stamps);
-  const consumed = CONSUMED.filter((key) => key in annotations).map((key) => [key, null]);
+  const consumed = ONE_OFF_SETTINGS.filter((key) => key in annotations).map((key) => [key, null]);
   const template: Json = {
     metadata: {
       annotations: Object.fromEntries(changed.filter(isStampKey).map((key) => [key, marks.stamps[key] ?? null])),

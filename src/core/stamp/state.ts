@@ -53,6 +53,8 @@ export interface State {
   readonly approved?: string | undefined;
   /** The `restamp.dev/pin` setting that waits for the next rollout, because the template's label does not match it. */
   readonly pin?: PinSetting | undefined;
+  /** Set once the settings on the pod template count. Earlier versions ignored them. */
+  readonly templateCounts?: true | undefined;
   /** Fields that this version does not know. */
   readonly other: Json;
 }
@@ -70,7 +72,9 @@ export function stampIn(value: Base | Rejection | undefined): Stamp | undefined 
 
 export function parseState(annotation: string | undefined): State {
   if (annotation === undefined) return NO_STATE;
-  const { base, rejected, hold, good, cause, rollout, passed, approved, pin, ...rest } = object(parseJson(annotation));
+  const { base, rejected, hold, good, cause, rollout, passed, approved, pin, templateCounts, ...rest } = object(
+    parseJson(annotation),
+  );
   const { v, ...other } = writableFields(rest);
   return {
     base: mapValues(stringMap(base), (value): Base => (value === 'waiting' ? { type: value } : parseStamp(value))),
@@ -84,6 +88,7 @@ export function parseState(annotation: string | undefined): State {
     passed: stringMap(passed),
     approved: text(approved) || undefined,
     pin: PIN_SETTINGS.find((setting) => setting === pin),
+    templateCounts: templateCounts === true || undefined,
     other: (number(v) ?? VERSION) > VERSION && !isEmpty(other) ? { v, ...other } : other,
   };
 }

@@ -120,6 +120,18 @@ it('holds a workload through a Flux-like apply, and rolls it on resume', async (
   expect(await restamp('resume', 'deploy/app')).toEqual(says(0, 'has no hold of its own'));
 });
 
+it('resumes a workload whose pod template sets the hold, and leaves that annotation alone', async ({ ns }) => {
+  const app = deployment({ uses: USES, templateAnnotations: settings({ hold: 'true' }) });
+  const { object: first } = await ns.applyAll(config(1), app);
+  await ns.applyAll(config(2), app);
+  expect(changedStamps(first, await held(ns, app, 'setting'))).toEqual([]);
+
+  expect(await asAdmin(ns)('resume', 'deploy/app')).toEqual(says(0, 'Its pod template sets a hold'));
+  const resumed = await ns.get(app);
+  expect([annotation(resumed, HOLD), annotation(resumed.spec.template, HOLD)]).toEqual(['false', 'true']);
+  expect(changedStamps(first, resumed)).toEqual(['configmap/config']);
+});
+
 it('holds and resumes a namespace with rights to that namespace alone', async ({ bare }) => {
   const restamp = await userOf(bare, namespaceOf(bare));
   expect(await restamp('hold', `ns/${bare.name}`)).toEqual(says(0, 'roll no workload in it'));

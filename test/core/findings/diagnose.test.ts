@@ -49,7 +49,11 @@ test.each([
     'rollout-downtime',
     shaped('DaemonSet', { updateStrategy: rolling({ maxUnavailable: '100%' }) }),
   ],
-  ['a setting on the template', 'bad-setting', workload([], { template: { annotations: settings({ mode: 'warn' }) } })],
+  [
+    'a one-off setting on the template',
+    'bad-setting',
+    workload([], { template: { annotations: settings({ accept: 'true' }) } }),
+  ],
   ['a failed read', 'unchecked', workload([envFrom('secret/slow')])],
 ])('%s gives the warning %s and no other finding', (_, code, resource) => {
   expect(found(resource)).toEqual([`warning ${code}`]);
