@@ -1,23 +1,25 @@
 /** Reloader's and Wave's annotations, translated. No other file knows them. */
 import { parseDuration } from '../duration.ts';
 import { warning, type Finding } from '../findings/finding.ts';
-import type { FieldPath, StringMap } from '../json.ts';
+import type { StringMap } from '../json.ts';
 import { LIMITS } from '../limits.ts';
 import { isValidName, sourceKind, type SourceId } from '../source/id.ts';
 import { SOURCE_KIND_NAMES, type SourceKind } from '../source/kinds.ts';
 import { commaList, quoted } from '../text.ts';
+import type { WorkloadKind } from '../workload/kinds.ts';
 import { compilePatterns, type Pattern } from './patterns.ts';
 
 const RELOADER = 'reloader.stakater.com';
 const WAVE = 'wave.pusher.com';
 const PAUSE = `deployment.${RELOADER}/pause-period`;
-const OPT_INS = [
+const optInKeys = (kind: SourceKind): string[] => [
   `${RELOADER}/auto`,
   `${RELOADER}/search`,
-  ...SOURCE_KIND_NAMES.flatMap((kind) => [`${kind}.${RELOADER}/auto`, `${kind}.${RELOADER}/reload`]),
+  `${kind}.${RELOADER}/auto`,
+  `${kind}.${RELOADER}/reload`,
 ];
 const UNDERSTOOD: ReadonlySet<string> = new Set([
-  ...OPT_INS,
+  ...SOURCE_KIND_NAMES.flatMap(optInKeys),
   ...SOURCE_KIND_NAMES.flatMap((kind) => [`${kind}s.exclude.${RELOADER}/reload`, `${WAVE}/extra-${kind}s`]),
   `${WAVE}/update-on-config-change`,
   PAUSE,
@@ -44,7 +46,8 @@ interface Annotated {
   readonly namespace: string;
   readonly annotations: StringMap;
   readonly templateAnnotations: StringMap;
-  readonly kind: { readonly templatePath: FieldPath };
+  readonly owned: boolean;
+  readonly kind: WorkloadKind;
 }
 
 type Complain = (key: string, problem: string, fix: string) => void;
@@ -68,19 +71,23 @@ export function translatePeers(workload: Annotated): PeerSettings {
   for (const key of Object.keys({ ...own, ...templateAnnotations })) {
     if (isPeerKey(key) && !UNDERSTOOD.has(key)) complain(key, 'Restamp does not honour it', 'remove it');
   }
-  const optIns = OPT_INS.some((key) => key in own) ? own : templateAnnotations;
   const wave = own[`${WAVE}/update-on-config-change`] === 'true';
-  const search = optIns[`${RELOADER}/search`] === 'true';
+  const search = (kind: SourceKind): boolean => optIns(workload, kind)[`${RELOADER}/search`] === 'true';
   const auto = (kind: SourceKind): boolean | undefined => {
-    const values = [optIns[`${RELOADER}/auto`], optIns[`${kind}.${RELOADER}/auto`]].filter(Boolean);
-    return (
-      wave || (values.length > 0 ? values.some((value) => /^(1|t|T|true|True|TRUE)$/.test(value ?? '')) : undefined)
-    );
+    const values = [`${RELOADER}/auto`, `${kind}.${RELOADER}/auto`].flatMap((key) => optIns(workload, kind)[key] || []);
+    return wave || (values.length > 0 ? values.some(isTrue) : undefined);
   };
-  const named = SOURCE_KIND_NAMES.map((kind) => reloadList(kind, optIns, complain));
+  const named = SOURCE_KIND_NAMES.map((kind) => reloadList(kind, optIns(workload, kind), complain));
+  for (const key of rerunRequests(workload))
+    complain(
+      key,
+      `Restamp starts no run of a ${workload.kind.kind} when config changes`,
+      'remove it; each new run reads current config',
+    );
   return {
     optedIn:
-      search || SOURCE_KIND_NAMES.some(auto) || named.some(({ names, patterns }) => names.length + patterns.length > 0),
+      SOURCE_KIND_NAMES.some((kind) => search(kind) || auto(kind)) ||
+      named.some(({ names, patterns }) => names.length + patterns.length > 0),
     extra: [
       ...named.flatMap(({ names }) => names),
       ...SOURCE_KIND_NAMES.flatMap((kind) => waveExtras(kind, workload, complain)),
@@ -91,9 +98,28 @@ export function translatePeers(workload: Annotated): PeerSettings {
     patterns: named.flatMap(({ patterns }) => patterns),
     settleMs: pausePeriod(own[PAUSE], complain),
     selects: (source, annotations) =>
-      (search && annotations[`${RELOADER}/match`] === 'true') || auto(sourceKind(source)),
+      (search(sourceKind(source)) && annotations[`${RELOADER}/match`] === 'true') || auto(sourceKind(source)),
     problems,
   };
+}
+
+/** For each kind of source, Reloader reads the template unless the workload has an annotation that bears on that kind. */
+function optIns({ annotations, templateAnnotations }: Annotated, kind: SourceKind): StringMap {
+  return optInKeys(kind).some((key) => key in annotations) ? annotations : templateAnnotations;
+}
+
+function isTrue(value: string): boolean {
+  return /^(1|t|T|true|True|TRUE)$/.test(value);
+}
+
+/** The annotations for which Reloader would run a Job again. A CronJob's Jobs would only repeat its finding. */
+function rerunRequests(workload: Annotated): Set<string> {
+  const { kind, owned } = workload;
+  if (!kind.runsToCompletion || (owned && kind.kind === 'Job')) return new Set();
+  const asks = (key: string, value = ''): boolean => (key.endsWith('/reload') ? value.trim() !== '' : isTrue(value));
+  return new Set(
+    SOURCE_KIND_NAMES.flatMap((each) => optInKeys(each).filter((key) => asks(key, optIns(workload, each)[key]))),
+  );
 }
 
 /** A plain name is taken as a name, which saves listing the namespace. Its dots then match only dots. */

@@ -58,6 +58,25 @@ describe('under mode warn', () => {
     expect(rollsFor(web({ [`${R}/auto`]: 'false' }, AUTO))).toEqual([]);
   });
 
+  test.each([
+    [{ [`configmap.${R}/reload`]: 'app-flags' }, AUTO, [DB, FLAGS]],
+    [{ [`secret.${R}/auto`]: 'false' }, AUTO, [APP]],
+    [
+      { [`configmap.${R}/auto`]: 'true' },
+      { [`secret.${R}/reload`]: 'tls', [`configmap.${R}/reload`]: '.*' },
+      [APP, TLS],
+    ],
+    [{ [`${R}/search`]: 'false' }, { [`secret.${R}/reload`]: 'tls' }, []],
+  ])('each kind of source falls back by itself: %j with %j on the template rolls for %j', (own, template, expected) => {
+    expect(rollsFor(web(own, template))).toEqual(expected);
+  });
+
+  test("the template's search covers only the kinds that fall back to it", () => {
+    const match = { [`${R}/match`]: 'true' };
+    const resource = web({ [`configmap.${R}/auto`]: 'false' }, { [`${R}/search`]: 'true' });
+    expect(rollsFor(resource, { [APP]: match, [DB]: match })).toEqual([DB]);
+  });
+
   test('search tracks only the referenced sources that match', () => {
     const match = { [`${R}/match`]: 'true' };
     expect(rollsFor(web({ [`${R}/search`]: 'true' }), { [DB]: match, [TLS]: match })).toEqual([DB]);
@@ -93,4 +112,34 @@ test.each([
   const resource = web({ ...AUTO, [name]: value });
   expect(decide(resource, undefined, WARN).warnings).toEqual([expect.stringContaining(`[bad-setting] ${name}`)]);
   expect(rollsFor(resource)).toEqual([APP, DB]);
+});
+
+describe.each(['Job', 'CronJob'])('a %s', (kind) => {
+  const job = (options) => decide(workload([envFrom(APP)], { kind, ...options }), undefined, WARN);
+
+  test.each([AUTO, { [`secret.${R}/reload`]: 'db' }, { [`${R}/search`]: 'true' }])(
+    'with %j is left as it is, and is told that no run follows a change',
+    (annotations) => {
+      const warnings = [
+        expect.stringContaining(`[bad-setting] ${Object.keys(annotations)[0]}: Restamp starts no run of a ${kind}`),
+      ];
+      expect(job({ metadata: { annotations } })).toMatchObject({ patch: [], warnings });
+      expect(job({ template: { annotations } })).toMatchObject({ patch: [], warnings });
+    },
+  );
+
+  test('that opts out gets no finding', () => {
+    expect(
+      job({ metadata: { annotations: { [`${R}/auto`]: 'false' } }, template: { annotations: AUTO } }).codes,
+    ).toEqual([]);
+  });
+});
+
+test("a CronJob's Jobs do not repeat its finding", () => {
+  const options = {
+    kind: 'Job',
+    metadata: { ownerReferences: [{ kind: 'CronJob' }] },
+    template: { annotations: AUTO },
+  };
+  expect(decide(workload([envFrom(APP)], options)).codes).toEqual([]);
 });
