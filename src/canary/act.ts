@@ -29,17 +29,22 @@ export async function act(
   orders: Orders,
 ): Promise<void> {
   const { client } = access;
-  const { stable, layout, candidate, route } = sight;
+  const { stable, layout, candidate } = sight;
   const { weight, replicas } = orders;
-  if (weight === 0) await route?.steer(undefined);
-  else if (layout) await route?.steer({ weight, stable: layout.stable, canary: layout.canary });
-
+  await steer(release, sight, weight);
   if (orders.reject && stable) await writeState(client, stable, withRejected(stable.workload, release.config));
   if (replicas === undefined || isLeftover(canary, sight)) return removeCopy(client, canary, sight.copy);
   if (canary.spec.onConfigChange && release.generation === canary.generation) await guardCopy(client, canary, sight);
   if (isClosing(release) || !layout) return scale(client, sight, replicas);
   await provideCopy(access, { canary, release, layout }, sight, replicas);
   if (orders.promote && stable && candidate?.change.type === 'due') await promote(access, stable, candidate);
+}
+
+async function steer(release: Release, { route, layout }: Sight, weight: number): Promise<void> {
+  const closing = isClosing(release);
+  const backends = closing ? release.backends : layout;
+  if (weight === 0) await route?.steer(undefined, closing);
+  else if (backends) await route?.steer({ weight, stable: backends.stable, canary: backends.canary }, closing);
 }
 
 /** Another release's, as after a restore of objects from different times. */

@@ -1,5 +1,5 @@
 import type { Event } from '../kube/events.ts';
-import type { Release, Status } from './status.ts';
+import { isClosing, type Release, type Status } from './status.ts';
 
 /** The Event for a stored change of status, if it is worth one. */
 export function eventFor(before: Status, after: Status, generation: number): Event | undefined {
@@ -16,6 +16,8 @@ export function eventFor(before: Status, after: Status, generation: number): Eve
 
 function progressOf(was: Release, before: Status, { release, phase, weight, message }: Status): Event | undefined {
   const occasion = was.id;
+  if (release && isClosing(release) && release.stuckSince !== undefined && was.stuckSince === undefined)
+    return { type: 'Warning', reason: 'CanaryKept', message, occasion };
   if (release?.aborted) return undefined;
   if (phase !== before.phase && (phase === 'Promoting' || phase === 'Succeeded')) {
     return { type: 'Normal', reason: `Canary${phase}`, message, occasion };

@@ -1,15 +1,14 @@
 import { changedKeys } from '../core/json.ts';
 import { shortHash } from '../core/stamp/stamp.ts';
 import { analysisFault, hasPassed, withMeasurement } from './analysis.ts';
-import { loadFor, replicasFor, weightReached } from './sizing.ts';
-import { isClosing, timestamp, type Phase, type Reason, type Release, type Status } from './status.ts';
-import { promotionOf, type Canary, type World } from './world.ts';
+import { abort, close, startClosing } from './closing.ts';
+import { onlyCanaryWorks, replicasKept } from './return.ts';
+import { fullSizeOf, loadFor, replicasFor, weightReached } from './sizing.ts';
+import { isClosing, timestamp, type Move, type Reason, type Release, type Status } from './status.ts';
+import { abortNowOf, promotionOf, type Canary, type World } from './world.ts';
 
-/** Where a release stands after one move. */
-interface Move extends Reason {
-  readonly phase: Phase;
-  readonly release: Release | undefined;
-}
+/** How long a gateway that names no generation gets to refuse a weight, before the step can end. */
+const REFUSAL_MS = 5000;
 
 /** What the cluster is to look like. It follows from the stored status, so a crash between the two loses nothing. */
 export interface Orders {
@@ -24,7 +23,7 @@ export interface Orders {
 export function advance(canary: Canary, world: World): Status {
   const { status } = canary;
   if (!status.release) return clearAway(canary, world) ?? rest(canary, world);
-  const release = withMeasurement(status.release, world.measurement, world.now);
+  const release = noting(withMeasurement(status.release, world.measurement, world.now), world);
   const move = isClosing(release)
     ? close(canary, world, { ...release, rejects: (release.rejects && !world.stable.rejected) || undefined })
     : proceed(canary, world, release);
@@ -40,23 +39,28 @@ export function advance(canary: Canary, world: World): Status {
 export function ordersFor({ spec }: Canary, { release }: Status, world: World): Orders {
   const none = { weight: 0, replicas: undefined, promote: false, reject: release?.rejects === true };
   if (!release || release.stage === 'removing') return none;
-  if (isClosing(release)) return { ...none, replicas: release.route ? world.copy?.replicas : 0 };
+  if (isClosing(release)) return { ...none, weight: release.weight, replicas: replicasKept(release, world) };
   // A canary made after promotion would run whatever has changed since.
   if (release.stage === 'rolling' && !world.copy) return none;
   const promote = release.stage === 'promoting' && !waitsForGit(spec, release);
   return { ...none, ...loadFor(spec, release, world), promote };
 }
 
+/** Notes what the end of the release needs, and the cluster may no longer show by then. */
+function noting(release: Release, world: World): Release {
+  return { ...release, fullSize: fullSizeOf(release, world), backends: world.route?.backends ?? release.backends };
+}
+
 /** A canary or a weight with no release, as after a restore that lost the status, ends as an abort does. */
-function clearAway({ status, spec, generation }: Canary, { leftover, route, now }: World): Status | undefined {
+function clearAway(canary: Canary, world: World): Status | undefined {
+  const { status, spec, generation } = canary;
+  const { leftover, route } = world;
   if (leftover === undefined && !route?.weight) return undefined;
   const aborted = { reason: 'RecordLost', message: 'the status had no record of a release that was under way' };
   // As one of config, it leaves the spec still to release.
   const lost = { id: leftover ?? 'lost', subject: 'config', generation, route: spec.route, template: '' } as const;
-  return {
-    ...status,
-    ...closing({ ...lost, config: {}, stage: 'returning', step: 0, weight: 0, since: now, aborted }),
-  };
+  const release = noting({ ...lost, config: {}, stage: 'returning', step: 0, weight: route?.weight ?? 0 }, world);
+  return { ...status, ...startClosing(canary, world, { ...release, aborted }) };
 }
 
 function rest(canary: Canary, world: World): Status {
@@ -88,19 +92,14 @@ function rest(canary: Canary, world: World): Status {
 
 function proceed(canary: Canary, world: World, release: Release): Move {
   const failure = failureOf(canary, world, release);
-  if (failure) return abort({ ...release, rejects: release.subject === 'config' || undefined }, failure, world);
+  if (failure) return abort(canary, world, { ...release, rejects: release.subject === 'config' || undefined }, failure);
   if (canary.generation !== release.generation)
-    return abort(release, { reason: 'SpecChanged', message: 'the resource was changed' }, world);
+    return abort(canary, world, release, { reason: 'SpecChanged', message: 'the resource was changed' });
   const { promoted, rollout } = world.stable;
-  if (promoted && rollout === 'complete' && release.stage === 'rolling') {
-    return closing({ ...release, stage: 'returning', weight: 0, since: world.now });
-  }
-  if (promoted) {
-    const message = 'the stable Deployment is rolling';
-    return { phase: 'Promoting', reason: 'StableRolling', message, release: { ...release, stage: 'rolling' } };
-  }
+  if (promoted && rollout === 'complete' && release.stage === 'rolling') return startClosing(canary, world, release);
+  if (promoted) return roll(world, release);
   const obsolete = whyObsolete(world, release);
-  if (obsolete) return abort(release, obsolete, world);
+  if (obsolete) return abort(canary, world, release, obsolete);
   return release.stage === 'promoting' ? promote(canary, world, release) : step(canary, world, release);
 }
 
@@ -109,7 +108,8 @@ function failureOf(canary: Canary, world: World, release: Release): Reason | und
   const { spec } = canary;
   const { restarts = 0 } = world.copy ?? {};
   if (canary.deleting) return { reason: 'Deleted', message: 'the resource was deleted' };
-  if (canary.abort === release.id) return { reason: 'AbortRequested', message: 'a user aborted it' };
+  if (canary.abort === release.id || canary.abort === abortNowOf(release))
+    return { reason: 'AbortRequested', message: 'a user aborted it' };
   if (restarts > spec.maxRestarts) {
     const message = `a canary container restarted ${restarts === 1 ? 'once' : `${restarts} times`}`;
     return { reason: 'CanaryRestarted', message };
@@ -136,7 +136,7 @@ function step(canary: Canary, world: World, release: Release): Move {
   const { spec } = canary;
   const { now, route, copy } = world;
   const { weight, pauseMs } = spec.steps[release.step - 1] ?? { weight: release.weight, pauseMs: 0 };
-  const needed = replicasFor(spec, release, world.stable.replicas);
+  const needed = replicasFor(spec, release, world);
   if (!copy || copy.available < needed) {
     const message = `${copy?.available ?? 0} of ${needed} canary pods are ready`;
     return wait(canary, world, release, { reason: 'WaitingForPods', message });
@@ -146,16 +146,31 @@ function step(canary: Canary, world: World, release: Release): Move {
     return wait(canary, world, { ...release, weight }, { reason: 'WaitingForRoute', message });
   }
 
-  const reached = { ...release, weight, since: release.since ?? now, stuckSince: undefined };
+  return stayOnStep(canary, world, { ...release, weight, since: release.since ?? now, stuckSince: undefined }, pauseMs);
+}
+
+/** The step has its pods and its weight, and ends once nothing speaks against that. */
+function stayOnStep(
+  canary: Canary,
+  world: World,
+  reached: Release & { readonly since: number },
+  pauseMs: number,
+): Move {
+  const { spec } = canary;
+  const { now, route } = world;
   const endsAt = reached.since + pauseMs;
-  if (now < endsAt && canary.promote !== promotionOf(release)) return paused(canary, reached, endsAt);
+  if (now < endsAt && canary.promote !== promotionOf(reached)) return paused(canary, reached, endsAt);
+  if (route?.undated && now < reached.since + REFUSAL_MS) {
+    const message = `waiting in case the route is refused with weight ${reached.weight}`;
+    return { phase: 'Progressing', reason: 'WaitingForRoute', message, release: reached };
+  }
   if (!hasPassed(spec, reached)) {
     const message = `waiting for the analysis to pass${reached.measurement ? `; ${reached.measurement}` : ''}`;
     return { phase: 'Progressing', reason: 'WaitingForAnalysis', message, release: reached };
   }
-  if (release.step >= spec.steps.length) return promote(canary, world, { ...reached, stage: 'promoting' });
-  const next = { ...reached, step: release.step + 1, since: undefined };
-  return { phase: 'Progressing', reason: 'NextStep', message: `step ${release.step} passed`, release: next };
+  if (reached.step >= spec.steps.length) return promote(canary, world, { ...reached, stage: 'promoting' });
+  const next = { ...reached, step: reached.step + 1, since: undefined };
+  return { phase: 'Progressing', reason: 'NextStep', message: `step ${reached.step} passed`, release: next };
 }
 
 function paused({ namespace, name }: Canary, release: Release, endsAt: number): Move {
@@ -165,18 +180,15 @@ function paused({ namespace, name }: Canary, release: Release, endsAt: number): 
   return { phase: 'Paused', reason: 'WaitingForPromote', message, release };
 }
 
-function wait({ spec }: Canary, world: World, release: Release, reason: Reason): Move {
+function wait(canary: Canary, world: World, release: Release, reason: Reason): Move {
   const { stuckSince = world.now } = release;
-  if (world.now - stuckSince < spec.deadlineMs) {
+  if (world.now - stuckSince < canary.spec.deadlineMs) {
     return { phase: 'Progressing', ...reason, release: { ...release, stuckSince } };
   }
   // Even where the route is to blame: config that is not held back would start the same release again, for ever.
   const rejects = release.subject === 'config' || undefined;
-  return abort(
-    { ...release, rejects },
-    { reason: 'DeadlineExceeded', message: `at the deadline, ${reason.message}` },
-    world,
-  );
+  const message = `at the deadline, ${reason.message}`;
+  return abort(canary, world, { ...release, rejects }, { reason: 'DeadlineExceeded', message });
 }
 
 function promote({ spec }: Canary, { change }: World, release: Release): Move {
@@ -189,49 +201,18 @@ function promote({ spec }: Canary, { change }: World, release: Release): Move {
   return { ...promoting, reason: 'Promoting', message: 'every step passed' };
 }
 
-/** Stamps are Restamp's own, so a config release has nothing for Git to catch up with. */
-function waitsForGit({ waitForGit }: Canary['spec'], { subject }: Release): boolean {
-  return waitForGit && subject === 'spec';
-}
-
-function abort(release: Release, { reason, message }: Reason, { now, stable }: World): Move {
-  const after = stable.promoted
-    ? '; the stable Deployment already has the new template, so undo it if need be'
-    : release.rejects
-      ? '; this config is held back until it changes again'
-      : '';
-  const aborted = { reason, message: message + after };
-  return closing({ ...release, stage: 'returning', weight: 0, since: now, aborted });
-}
-
-function close({ spec }: Canary, world: World, release: Release): Move {
-  const { now, route, copy } = world;
-  const elapsed = now - (release.since ?? 0);
-  const enter = (stage: Release['stage']): Move => closing({ ...release, stage, since: now });
-  if (release.stage === 'returning') {
-    // A gateway that says nothing must not keep the canary for ever.
-    const returned = route ? route.weight === 0 && (route.accepted || elapsed >= spec.deadlineMs) : !copy?.available;
-    return returned ? enter(route && copy ? 'draining' : 'removing') : closing(release);
-  }
-  if (route && route.weight !== 0) return enter('returning');
-  if (release.stage === 'draining') return elapsed >= spec.drainMs ? enter('removing') : closing(release);
-  return copy || release.rejects ? closing(release) : finished(release);
-}
-
-function finished({ aborted }: Release): Move {
-  if (aborted) return { phase: 'Aborted', ...aborted, release: undefined };
+/** The canary now runs what the stable Deployment is to run, so it takes all traffic if that has no pod left. */
+function roll(world: World, release: Release): Move {
+  const alone = onlyCanaryWorks(world);
   return {
-    phase: 'Succeeded',
-    reason: 'Promoted',
-    message: 'the stable Deployment runs the new version',
-    release: undefined,
+    phase: 'Promoting',
+    reason: 'StableRolling',
+    message: `the stable Deployment is rolling${alone ? ' and has no ready pod, so the canary takes all traffic' : ''}`,
+    release: { ...release, stage: 'rolling', weight: alone ? 100 : release.weight },
   };
 }
 
-function closing(release: Release): Move {
-  const { aborted, stage } = release;
-  const doing =
-    stage === 'returning' ? 'returning traffic' : stage === 'draining' ? 'draining the canary' : 'removing the canary';
-  if (!aborted) return { phase: 'Promoting', reason: 'Finishing', message: doing, release };
-  return { phase: 'Aborted', reason: aborted.reason, message: `${aborted.message} (${doing})`, release };
+/** Stamps are Restamp's own, so a config release has nothing for Git to catch up with. */
+function waitsForGit({ waitForGit }: Canary['spec'], { subject }: Release): boolean {
+  return waitForGit && subject === 'spec';
 }

@@ -119,7 +119,11 @@ async function whatIsDue({ installation }: Access, canary: Canary, stable: Stabl
   return 'reason' in candidate ? { problem: candidate } : { candidate };
 }
 
-function whyUnfit({ prometheus }: Access, { spec, name }: Canary, { object, workload }: Stable): Reason | undefined {
+function whyUnfit(
+  { prometheus }: Access,
+  { spec, name, status: { release } }: Canary,
+  { object, workload }: Stable,
+): Reason | undefined {
   const guard = guardOf(workload.state);
   if (spec.analysis && !prometheus)
     return { reason: 'NoPrometheus', message: 'an analysis needs Restamp to run with --prometheus-url' };
@@ -136,7 +140,9 @@ function whyUnfit({ prometheus }: Access, { spec, name }: Canary, { object, work
     };
   }
   if (workload.strategy.manual) return { reason: 'DeploymentPaused', message: `${spec.appName} is paused` };
-  return at(object, 'spec', 'replicas') === 0
+  // An autoscaler may take the last pod of a Deployment that gets no traffic.
+  const idle = release?.route && release.weight === 100;
+  return at(object, 'spec', 'replicas') === 0 && !idle
     ? { reason: 'ScaledToZero', message: `${spec.appName} has no replicas` }
     : undefined;
 }

@@ -6,7 +6,7 @@ import type { Layout, Order, Router, Site } from './routers/router.ts';
 import type { RouteRef } from './spec.ts';
 import type { Reason } from './status.ts';
 import { asWritten, orderKey, orderOn, ROUTERS, steeringPatch } from './steering.ts';
-import type { Canary, World } from './world.ts';
+import type { Canary, RouteState } from './world.ts';
 
 /** One reading of the object that sets a canary's share of traffic. */
 export class Route {
@@ -35,11 +35,16 @@ export class Route {
     return route;
   }
 
-  get seen(): NonNullable<World['route']> {
+  get seen(): RouteState {
     const route = this.#object;
     if (!route) return { weight: 0, accepted: true };
-    const weight = this.#isSteered(route) ? (orderOn(route, this.#owner)?.weight ?? 0) : undefined;
-    return { weight, accepted: this.#router.isAccepted(route) };
+    const order = orderOn(route, this.#owner);
+    return {
+      weight: this.#isSteered(route) ? (order?.weight ?? 0) : undefined,
+      accepted: this.#router.isAccepted(route),
+      undated: this.#router.isUndated?.(route),
+      backends: order && { stable: order.stable, canary: order.canary },
+    };
   }
 
   async survey(site: Site): Promise<Layout | Reason> {
@@ -47,14 +52,14 @@ export class Route {
     return { reason: 'RouteNotFound', message: `there is no ${this.#ref.kind} ${this.#ref.name}` };
   }
 
-  /** No order gives the route back as its owner wrote it. */
-  async steer(order: Order | undefined): Promise<void> {
+  /** No order gives the route back as its owner wrote it. `returning` marks an order of a release that is ending. */
+  async steer(order: Order | undefined, returning: boolean): Promise<void> {
     const route = this.#object;
     if (!route || (isDeepStrictEqual(orderOn(route, this.#owner), order) && this.#isSteered(route))) return;
     const annotations = { [orderKey(this.#owner)]: order ? JSON.stringify(order) : null };
     const result = await this.#client.patch(this.#path, { metadata: { annotations } });
     if (this.#isSteered(result)) return;
-    if (order)
+    if (order && !returning)
       throw new ApiError(422, { message: `the API server did not call Restamp's webhook for ${meta(route, 'name')}` });
     // Traffic must return even so, though it may cost the next Helm upgrade a conflict.
     await this.#client.patch(this.#path, [precondition(result), ...steeringPatch(this.#router, result)]);

@@ -1,4 +1,15 @@
-import { at, isObject, number, object, objects, stringMap, text, type Json, type StringMap } from '../core/json.ts';
+import {
+  at,
+  isObject,
+  list,
+  number,
+  object,
+  objects,
+  stringMap,
+  text,
+  type Json,
+  type StringMap,
+} from '../core/json.ts';
 import { parseStamp } from '../core/stamp/stamp.ts';
 import { ROUTE_KINDS, type RouteRef } from './spec.ts';
 
@@ -13,6 +24,13 @@ export type Stage = (typeof STAGES)[number];
 export interface Reason {
   readonly reason: string;
   readonly message: string;
+}
+
+/** How a route names the stable side and the canary. */
+export interface Backends {
+  /** Hosts or Services. */
+  readonly stable: readonly string[];
+  readonly canary: string;
 }
 
 /** All that a new leader needs to go on with a release. Times are epoch milliseconds. */
@@ -30,11 +48,17 @@ export interface Release {
   readonly stage: Stage;
   /** From 1. */
   readonly step: number;
-  /** The weight that the route is told to have. */
+  /** The weight that the route is told to have. By replica ratio, the share of the load that the canary is sized for. */
   readonly weight: number;
+  /** The pods that all of the app's traffic needs. */
+  readonly fullSize?: number | undefined;
+  /** As the route's order last had them, so that an ending release needs neither the spec nor the route to steer. */
+  readonly backends?: Backends | undefined;
+  /** While it ends, the weight that the canary gets back if the stable Deployment has no ready pod. */
+  readonly fallback?: number | undefined;
   /** Since when the step has had its weight, or the stage has lasted. */
   readonly since?: number | undefined;
-  /** Since when it has waited for pods or for the route. */
+  /** Since when it has waited for pods or for the route. While it ends, the pods are the stable ones. */
   readonly stuckSince?: number | undefined;
   readonly measuredAt?: number | undefined;
   /** Since when the analysis has had no answer. */
@@ -57,6 +81,12 @@ export interface Status extends Reason {
   readonly release?: Release | undefined;
   /** What keeps a release from starting. */
   readonly problem?: Reason | undefined;
+}
+
+/** Where a release stands after one move of the state machine. */
+export interface Move extends Reason {
+  readonly phase: Phase;
+  readonly release: Release | undefined;
 }
 
 export function isClosing({ stage }: Release): boolean {
@@ -99,6 +129,10 @@ export function timestamp(ms: number): string {
   return new Date(ms).toISOString().replace(/\.\d+/, '');
 }
 
+export function parseBackends({ stable, canary }: Json): Backends {
+  return { stable: list(stable).map(text), canary: text(canary) };
+}
+
 function parseReason({ reason, message }: Json): Reason {
   return { reason: text(reason), message: text(message) };
 }
@@ -123,6 +157,9 @@ function parseRelease(release: Json): Release {
     stage: stage ?? 'returning',
     step: number(release.step) ?? 1,
     weight: number(release.weight) ?? 0,
+    fullSize: number(release.fullSize),
+    backends: isObject(release.backends) ? parseBackends(release.backends) : undefined,
+    fallback: number(release.fallback),
     since: number(release.since),
     stuckSince: number(release.stuckSince),
     measuredAt: number(release.measuredAt),

@@ -6,6 +6,7 @@ import { istio } from './routers/istio.ts';
 import type { Order, Router } from './routers/router.ts';
 import { selector } from './routers/selector.ts';
 import type { RouteRef } from './spec.ts';
+import { parseBackends } from './status.ts';
 
 export const ROUTERS: Readonly<Record<RouteRef['kind'], Router>> = {
   VirtualService: istio,
@@ -79,10 +80,10 @@ function carryOut(router: Router, written: unknown, orders: readonly Order[]): u
 }
 
 function parseOrder(value: unknown): Order[] {
-  const { weight, stable, canary } = object(value);
+  const { weight, canary } = object(value);
   const percent = number(weight) ?? 0;
   if (!Number.isInteger(percent) || percent <= 0 || percent > 100 || !text(canary)) return [];
-  return [{ weight: percent, stable: list(stable).map(text), canary: text(canary) }];
+  return [{ weight: percent, ...parseBackends(object(value)) }];
 }
 
 function annotationsOf(route: Json): Readonly<Record<string, string>> {

@@ -2,7 +2,7 @@ import { at, list, number, stringMap, type Json, type StringMap } from '../core/
 import { meta } from '../kube/resources.ts';
 import { ABORT, FINALIZER, PROMOTE } from './names.ts';
 import { parseSpec, type Spec } from './spec.ts';
-import { parseStatus, type Reason, type Release, type Status } from './status.ts';
+import { parseStatus, type Backends, type Reason, type Release, type Status } from './status.ts';
 
 /** A CanaryDeployment, as read. */
 export interface Canary {
@@ -30,6 +30,16 @@ export interface Measurement {
   readonly detail: string;
 }
 
+export interface RouteState {
+  /** Unknown when something has reset it. */
+  readonly weight: number | undefined;
+  readonly accepted: boolean;
+  /** Whether that acceptance may be left over from an earlier weight. */
+  readonly undated?: boolean | undefined;
+  /** Given while the route has an order of this resource's. */
+  readonly backends?: Backends | undefined;
+}
+
 /** All that the state machine knows of the cluster. */
 export interface World {
   readonly now: number;
@@ -50,8 +60,8 @@ export interface World {
   readonly copy?: { readonly replicas: number; readonly available: number; readonly restarts: number } | undefined;
   /** The release that a canary Deployment of this resource was made for, if the status has none. */
   readonly leftover?: string | undefined;
-  /** Undefined where the share is that of the replicas. The weight is unknown when something has reset it. */
-  readonly route?: { readonly weight: number | undefined; readonly accepted: boolean } | undefined;
+  /** Undefined where the share is that of the replicas. */
+  readonly route?: RouteState | undefined;
   /** Given when one was due. */
   readonly measurement?: Measurement | undefined;
 }
@@ -70,6 +80,11 @@ export function parseCanary(resource: Json): Canary {
     spec: parseSpec(resource),
     status: parseStatus(resource),
   };
+}
+
+/** The value of the annotation that aborts a release and returns all its traffic, whatever the stable pods can take. */
+export function abortNowOf({ id }: Release): string {
+  return `${id}/now`;
 }
 
 /** The value of the annotation that ends a release's current pause. */

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { ABORT, CANARIES, PROMOTE } from '../canary/names.ts';
 import { isClosing } from '../canary/status.ts';
-import { parseCanary, promotionOf, type Canary } from '../canary/world.ts';
+import { abortNowOf, parseCanary, promotionOf, type Canary } from '../canary/world.ts';
 import type { StringMap } from '../core/json.ts';
 import { isValidName } from '../core/source/id.ts';
 import { hasStatus } from '../kube/client.ts';
@@ -13,7 +13,7 @@ import { connect, declareConnectionOptions } from './live.ts';
 import { UsageError } from './usage-error.ts';
 
 /** A command is an annotation that names its release, so one that comes late does nothing. */
-type Steer = (canary: Canary) => { readonly annotations: StringMap; readonly outcome: string };
+type Steer = (canary: Canary, flags: Flags) => { readonly annotations: StringMap; readonly outcome: string };
 
 const promote: Steer = ({ name, spec, status: { release, phase, message } }) => {
   if (!release || phase !== 'Paused') throw new UsageError(`${name} is ${phase}, not Paused: ${message}`);
@@ -21,7 +21,9 @@ const promote: Steer = ({ name, spec, status: { release, phase, message } }) => 
   return { annotations: { [PROMOTE]: promotionOf(release) }, outcome: `goes on to ${next}` };
 };
 
-const abort: Steer = ({ name, status: { release, phase, message } }) => {
+const abort: Steer = ({ name, status: { release, phase, message } }, flags) => {
+  if (release && flags.enabled('now'))
+    return { annotations: { [ABORT]: abortNowOf(release) }, outcome: 'returns all its traffic now' };
   if (!release || isClosing(release))
     throw new UsageError(`${name} has no release to abort; it is ${phase}: ${message}`);
   return { annotations: { [ABORT]: release.id }, outcome: 'aborts, and returns its traffic first' };
@@ -34,6 +36,7 @@ export function addSteerCommands(program: Command): void {
   ] as const;
   for (const [verb, description, steer] of commands) {
     const command = program.command(verb).description(description).argument('<NAME>', 'the CanaryDeployment');
+    if (steer === abort) command.option('--now', 'return all traffic, even if the stable pods are too few for it');
     declareConnectionOptions(command).action((name: string, values: unknown) => send(steer, name, new Flags(values)));
   }
 }
@@ -50,7 +53,7 @@ async function send(steer: Steer, word: string, flags: Flags): Promise<void> {
         : error;
     });
     if (!resource) throw new UsageError(`canarydeployment/${name} not found in namespace ${namespace}`);
-    const { annotations, outcome } = steer(parseCanary(resource));
+    const { annotations, outcome } = steer(parseCanary(resource), flags);
     await client.patch(path, { metadata: { annotations } }, { query: { fieldManager: FLUX_SAFE_MANAGER } });
     process.stdout.write(`${safe(`canarydeployment/${name} ${outcome}`)}\n`);
   } finally {

@@ -150,6 +150,17 @@ describe('a step', () => {
     expect([after(ms - 1), after(ms)]).toEqual(['Pause', 'NextStep']);
   });
 
+  it('gives a mesh that names no generation five seconds to refuse the weight', () => {
+    const spec = { steps: [{ weight: 10 }] };
+    const after = (elapsed, accepted) =>
+      move({ spec, release: { since: NOW - elapsed }, route: { ...routed(10, accepted), undated: true } }).reason;
+    expect([after(4999, true), after(5000, true), after(5000, false)]).toEqual([
+      'WaitingForRoute',
+      'Promoting',
+      'WaitingForRoute',
+    ]);
+  });
+
   it.for([
     ['pods', { copy: pods(0) }, 'WaitingForPods'],
     ['the route', { route: routed(0) }, 'WaitingForRoute'],

@@ -25,20 +25,30 @@ export const gateway: Router = {
   },
   isAccepted(route) {
     const generation = at(route, 'metadata', 'generation');
-    const idOf = (ref: unknown): string =>
-      `${text(at(ref, 'namespace')) || meta(route, 'namespace')}/${text(at(ref, 'name'))}`;
-    const named = objects(at(route, 'spec', 'parentRefs')).map(idOf);
-    // The entry of a former gateway stays for good if its controller was removed first.
-    const parents = objects(at(route, 'status', 'parents'))
-      .filter(({ parentRef }) => named.includes(idOf(parentRef)))
-      .map(({ conditions }) => objects(conditions));
+    // Some meshes, such as Linkerd, name no generation. Their word counts for whichever the route has.
+    const isCurrent = ({ observedGeneration }: Json): boolean =>
+      !observedGeneration || observedGeneration === generation;
     const accepts = (conditions: readonly Json[]): boolean =>
-      conditions.some(
-        (each) => each.type === 'Accepted' && each.status === 'True' && each.observedGeneration === generation,
-      ) && !conditions.some(({ type, status }) => type === 'ResolvedRefs' && status === 'False');
+      conditions.some((each) => each.type === 'Accepted' && each.status === 'True' && isCurrent(each)) &&
+      !conditions.some(({ type, status }) => type === 'ResolvedRefs' && status === 'False');
+    const parents = conditionsByParent(route);
     return parents.length > 0 && parents.every(accepts);
   },
+  isUndated: (route) =>
+    conditionsByParent(route)
+      .flat()
+      .some(({ type, observedGeneration }) => type === 'Accepted' && !observedGeneration),
 };
+
+/** Leaves out former gateways, whose entry stays for good if their controller was removed first. */
+function conditionsByParent(route: Json): Json[][] {
+  const idOf = (ref: unknown): string =>
+    `${text(at(ref, 'namespace')) || meta(route, 'namespace')}/${text(at(ref, 'name'))}`;
+  const named = objects(at(route, 'spec', 'parentRefs')).map(idOf);
+  return objects(at(route, 'status', 'parents'))
+    .filter(({ parentRef }) => named.includes(idOf(parentRef)))
+    .map(({ conditions }) => objects(conditions));
+}
 
 function isService({ group, kind, name }: Json, names: readonly string[]): boolean {
   return !group && (kind ?? 'Service') === 'Service' && names.includes(text(name));

@@ -1,14 +1,10 @@
 import { at, isEmpty, stringMap, type FieldPath, type Json, type StringMap } from '../../core/json.ts';
 import type { Resource } from '../../kube/resources.ts';
-import type { Reason } from '../status.ts';
+import type { Backends, Reason } from '../status.ts';
 
 /** What one release asks of a route. It is stored on the route, in an annotation. */
-export interface Order {
+export interface Order extends Backends {
   readonly weight: number;
-  /** How the route names the stable side: hosts or Services. */
-  readonly stable: readonly string[];
-  /** How it is to name the canary. */
-  readonly canary: string;
 }
 
 /** The app, and a way to read its namespace. */
@@ -27,7 +23,7 @@ export interface Site {
 }
 
 /** How a canary fits into the app's routing. */
-export interface Layout extends Omit<Order, 'weight'> {
+export interface Layout extends Backends {
   readonly labels: StringMap;
   /** The Services that lead to the stable pods. */
   readonly services: readonly Json[];
@@ -46,6 +42,8 @@ export interface Router {
   /** The reverse, for a field that someone has edited since. `written` is what all of them were. */
   unsteer(field: unknown, order: Order, written: readonly unknown[]): unknown;
   isAccepted(route: Json): boolean;
+  /** Whether the acceptance names no generation, and so may be left over from an earlier weight. */
+  isUndated?(route: Json): boolean;
 }
 
 export function matches(selector: StringMap, labels: StringMap): boolean {

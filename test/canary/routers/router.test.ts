@@ -78,10 +78,19 @@ describe('an HTTPRoute', () => {
     ['is not accepted while one gateway refuses', [parent(A, YES), parent(B, condition('Accepted', 'False'))], false],
     ['is not accepted with an unresolved backend', [parent(A, YES, condition('ResolvedRefs', 'False'))], false],
     ['does not wait for a gateway that it has left', [parent(A, YES), parent({ name: 'b' }, OLD)], true],
+    ['is accepted by a mesh that names no generation', [parent(A, { type: 'Accepted', status: 'True' })], true],
+    ['is not accepted if such a mesh refuses', [parent(A, { type: 'Accepted', status: 'False' })], false],
     ['is not accepted by such a gateway alone', [parent({ name: 'former' }, YES)], false],
   ])('%s', ([, parents, accepted]) => {
     const metadata = { namespace: 'shop', generation: 2 };
     expect(gateway.isAccepted({ metadata, spec: { parentRefs: [A, B] }, status: { parents } })).toBe(accepted);
+  });
+
+  it('tells an acceptance that names no generation', () => {
+    const undated = (...parents) =>
+      gateway.isUndated({ metadata: { namespace: 'shop' }, spec: { parentRefs: [A, B] }, status: { parents } });
+    expect(undated(parent(A, YES), parent(B, { type: 'Accepted', status: 'True' }))).toBe(true);
+    expect(undated(parent(A, YES), parent(B, OLD))).toBe(false);
   });
 });
 

@@ -4,6 +4,7 @@ import {
   abortedFor,
   accept,
   CANARIES,
+  CANARY,
   canary,
   COPY,
   DEPLOYMENT,
@@ -188,6 +189,47 @@ it.for([
   await ns.apply(release);
   await ns.annotate(release, { looked: 'again' });
   await reaches(ns, release, abortedFor(reason));
+});
+
+it('keeps traffic on the canary while the promoted pods are not ready, until an undo', async ({ ns, kubelet }) => {
+  kubelet(ns, (pod) => (isCanary(pod) || pod.spec.containers[0].image !== 'app:2' ? 'ready' : 'unready'));
+  const app = stable();
+  Object.assign(app.spec, { strategy: { type: 'Recreate' }, progressDeadlineSeconds: 2 });
+  const shares = await meshed(ns, app);
+  const release = canary({ ...ISTIO, steps: [{ weight: 25 }] });
+  await ns.apply(release);
+  const { message } = await reaches(ns, release, { reason: 'PromotionFailed', weight: 100, ended: false });
+  expect(message).toContain(`kubectl rollout undo deployment/app -n ${ns.name}`);
+  await announced(ns, release, 'CanaryKept');
+  await eventually(async () => expect((await ns.get(COPY)).status.availableReplicas).toBe(2));
+
+  await kubectl(ns, ['rollout', 'undo', 'deployment/app']);
+  await reaches(ns, release, abortedFor('PromotionFailed'));
+  // The route has 34 for as long as only one of the two stable pods is ready.
+  expect((await shares()).filter((share) => share !== 34)).toEqual([0, 25, 100, 0]);
+});
+
+it('returns traffic as a stable Deployment grows again from none, or at once on demand', async ({ ns, kubelet }) => {
+  kubelet(ns);
+  const shares = await meshed(ns, stable({ replicas: 4 }));
+  const scale = (replicas: number) =>
+    ns.send('PATCH', `${ns.path(stable())}/scale`, { spec: { replicas } }, 'application/merge-patch+json');
+  const release = canary({ ...ISTIO, steps: [{ weight: 100, ...WAITS }] });
+  await ns.apply(release);
+  await reaches(ns, release, { phase: 'Paused', weight: 100 });
+  await scale(0);
+  await promote(ns);
+  await reaches(ns, release, { phase: 'Promoting', reason: 'WaitingForStable', weight: 100 });
+  await scale(1);
+  await reaches(ns, release, { weight: 67 });
+
+  await ns.delete(release);
+  await kubectl(ns, ['replace'], virtualService());
+  await eventually(async () => expect(shareOf(await ns.get(virtualService()))).toBe(67));
+  await restampCommand(ns, ['abort', 'release', '--now']);
+  await eventually(async () => expect(await namesOf(ns, CANARY)).toEqual([]));
+  expect(await shares()).toEqual([0, 100, 67, 0, 67, 0]);
+  expect(await ns.get(stable())).toMatchObject({ spec: { replicas: 1 } });
 });
 
 it('aborts at the deadline with no traffic moved', async ({ ns, kubelet }) => {
