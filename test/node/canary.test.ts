@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect } from 'vitest';
-import { ABORT, PROMOTE } from '../../src/canary/names.ts';
+import { ABORT } from '../../src/canary/names.ts';
 import { configMap, envKey } from '../cluster/support/builders.ts';
 import {
   abortedFor,
@@ -8,6 +8,7 @@ import {
   DEPLOYMENT,
   httpRoute,
   namesOf,
+  promote,
   SERVICE,
   SUCCEEDED,
   WAITS,
@@ -38,11 +39,6 @@ function reaches(ns, expected) {
 }
 
 const pausedAt = (ns, weight: number) => reaches(ns, { phase: 'Paused', weight });
-
-async function promote(ns) {
-  const { id, step } = (await ns.get(RELEASE)).status.release;
-  await ns.annotate(RELEASE, { [PROMOTE]: `${id}/${step}` });
-}
 
 async function abort(ns) {
   await ns.annotate(RELEASE, { [ABORT]: (await ns.get(RELEASE)).status.release.id });

@@ -9,6 +9,7 @@ import {
   imageOf,
   installCanaryCrds,
   namesOf,
+  promote,
   reaches,
   stable,
   SUCCEEDED,
@@ -25,7 +26,6 @@ import { withRestamp } from '../support/suite.ts';
 const it = withRestamp(CANARIES, KUBELET);
 const POLICY = canary({ canary: undefined, onConfigChange: true, steps: [{ weight: 30, ...WAITS }] });
 const APP = stable(PINNED);
-const promote = (ns) => restampCommand(ns, ['promote', 'release']);
 const status = (ns, ...flags) => restampCommand(ns, ['status', 'deploy/app', ...flags]).catch((error) => error);
 
 beforeAll(() => installCanaryCrds());

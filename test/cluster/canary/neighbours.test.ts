@@ -14,6 +14,7 @@ import {
   httpRoute,
   imageOf,
   installCanaryCrds,
+  promote,
   reaches,
   service,
   shareOf,
@@ -23,7 +24,7 @@ import {
   virtualService,
   WAITS,
 } from '../support/canaries.ts';
-import { helm, kubectl, restampCommand } from '../support/clients.ts';
+import { helm, kubectl } from '../support/clients.ts';
 import { eventually } from '../support/eventually.ts';
 import { KUBELET } from '../support/kubelet.ts';
 import { held } from '../support/rollouts.ts';
@@ -64,7 +65,7 @@ describe.concurrent.each([3, 4])('Helm %i', (major) => {
       expect([during.metadata.labels.revision, shareOf(during)]).toEqual(['second', release.spec.steps[0].weight]);
       await reaches(ns, release, { phase: 'Paused', weight }, accepting(ns, route));
 
-      await restampCommand(ns, ['promote', 'release']);
+      await promote(ns);
       await reaches(ns, release, { reason: 'WaitingForGit' });
       await upgrade('third', 'app:2');
       await reaches(ns, release, SUCCEEDED, accepting(ns, route));
@@ -94,7 +95,7 @@ it.for(['replica-ratio', 'blue-green', 'gateway', 'istio', 'config-change'])(
       { phase: 'Paused', step: 1, weight: release.spec.steps[0].weight },
       accepting(ns, route),
     );
-    await restampCommand(ns, ['promote', release.metadata.name]);
+    await promote(ns, release);
     const next = release.spec.steps.length > 1 ? { phase: 'Paused', step: 2 } : SUCCEEDED;
     await reaches(ns, release, next, accepting(ns, route));
     await eventually(async () => expect(imageOf(await ns.get(app))).toBe('nginx:1.26-alpine'));

@@ -15,6 +15,7 @@ import {
   imageOf,
   installCanaryCrds,
   namesOf,
+  promote,
   reaches,
   SERVICE,
   service,
@@ -35,7 +36,7 @@ import { withRestamp } from '../support/suite.ts';
 
 const it = withRestamp(CANARIES, KUBELET);
 const ISTIO = { istioVirtualServiceName: 'route' };
-const promote = (ns) => restampCommand(ns, ['promote', 'release']);
+const promoteByCommand = (ns) => restampCommand(ns, ['promote', 'release']);
 const isCanary = (pod) => pod.metadata.labels['run-type'] === 'canary';
 
 beforeAll(() => installCanaryCrds(VIRTUAL_SERVICE, DESTINATION_RULE, HTTP_ROUTE));
@@ -73,7 +74,7 @@ it('takes an image and envFrom through Istio weights to the stable Deployment', 
   expect((await ns.get(COPY)).status.availableReplicas).toBe(2);
   expect((await ns.get(route)).spec.http[1]).toEqual(route.spec.http[1]);
   expect((await kubectl(ns, ['get', 'canarydeployments'])).stdout).toMatch(/release +app +Paused +2 +60 +paused until/);
-  expect((await promote(ns)).stdout).toBe('canarydeployment/release goes on to step 3 of 3\n');
+  expect((await promoteByCommand(ns)).stdout).toBe('canarydeployment/release goes on to step 3 of 3\n');
 
   await reaches(ns, release, SUCCEEDED);
   expect(await shares()).toEqual([0, 10, 60, 100, 0]);
@@ -94,7 +95,7 @@ it('takes an image and envFrom through Istio weights to the stable Deployment', 
   await ns.apply(release);
   await ns.apply(canary({ ...release.spec, drainSeconds: 1 }));
   await reaches(ns, release, { ...SUCCEEDED, releasedGeneration: 2 });
-  await expect(promote(ns)).rejects.toMatchObject({
+  await expect(promoteByCommand(ns)).rejects.toMatchObject({
     code: 2,
     message: expect.stringContaining('is Succeeded, not Paused'),
   });

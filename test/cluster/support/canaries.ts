@@ -115,6 +115,12 @@ export function reaches(ns, release, expected, meanwhile?) {
   });
 }
 
+/** Does what `restamp promote` does, without the cost of starting it. */
+export async function promote(ns, release = canary()) {
+  const { id, step } = (await ns.get(release)).status.release;
+  await ns.annotate(release, { 'restamp.dev/promote': `${id}/${step}` });
+}
+
 export const SUCCEEDED = { phase: 'Succeeded', ended: true, weight: 0 };
 
 export function abortedFor(reason: string) {
