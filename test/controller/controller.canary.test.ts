@@ -54,7 +54,7 @@ describe('an unpinned source of a workload that a canary guards', () => {
   });
 
   test('waits for a window, under a hold that keeps the guard through a failover and an apply', async () => {
-    const { sim, web, hasPasswordAlone } = await guarded({ set: { window: '0 10 * * * for 1h' } });
+    const { sim, web, hasPasswordAlone } = await guarded({ set: { window: '5 9 * * * for 1h' } });
     await sim.apply(password('new'));
     await sim.advance(MINUTE);
     await sim.failOver();
@@ -63,7 +63,7 @@ describe('an unpinned source of a workload that a canary guards', () => {
       expect.stringMatching(/configmap\/app.*a canary tries it first/),
     ]);
     expect(sim.state(web).hold).toMatchObject({ reason: 'window', canary: 'release' });
-    await sim.advance(65 * MINUTE);
+    await sim.advance(5 * MINUTE);
     hasPasswordAlone();
   });
 
@@ -73,7 +73,7 @@ describe('an unpinned source of a workload that a canary guards', () => {
     await sim.apply(password('new'));
     await sim.advance(30);
     expect(sim.hold(web)).toBe('staged');
-    await sim.advance(10 * MINUTE);
+    await sim.advance(5 * MINUTE);
     hasPasswordAlone();
   });
 
