@@ -56,8 +56,10 @@ function bytesOf(value: unknown, seen: Set<unknown>): number {
   if ((typeof value !== 'string' && typeof value !== 'object') || value === null || seen.has(value)) return 0;
   seen.add(value);
   if (typeof value === 'string') return 32 + value.length;
-  const parts: unknown[] = Array.isArray(value)
-    ? value
-    : (value instanceof Map ? [...value] : Object.entries(value)).flat();
-  return parts.reduce((sum: number, part) => sum + 8 + bytesOf(part, seen), 48);
+  let bytes = 48;
+  if (Array.isArray(value)) for (const item of value) bytes += 8 + bytesOf(item, seen);
+  else
+    for (const [key, item] of value instanceof Map ? value : Object.entries(value))
+      bytes += 16 + bytesOf(key, seen) + bytesOf(item, seen);
+  return bytes;
 }
