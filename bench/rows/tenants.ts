@@ -55,12 +55,9 @@ async function measure(
     const restamp = await startRestamp(cluster);
     await restamp.ready();
     await cluster.register(RESTAMP.name, restamp.webhook, restamp.daemon);
-    await keepDeploying(
-      cluster,
-      sentinel.namespace,
-      neighbour,
-      work(restamp).then(() => restamp.caughtUp()),
-    );
+    const done = work(restamp).then(() => restamp.caughtUp());
+    // If Restamp has died, waiting for it fails with the end of its log.
+    await keepDeploying(cluster, sentinel.namespace, neighbour, done).finally(() => restamp.ready());
     const mib = peakMiB(restamp.daemon);
     cpu += cpuMs(restamp.daemon);
     await cluster.unregister(RESTAMP.name);
