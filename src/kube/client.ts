@@ -70,9 +70,9 @@ export class KubeClient {
   }
 
   /** With `visit`, the items go there one by one as they arrive, and the result has none. */
-  async page(path: string, options: CallOptions = {}, visit?: Visit): Promise<Json> {
+  page(path: string, options: CallOptions = {}, visit?: Visit): Promise<Json> {
     const call = { ...options, method: 'GET', path, accept: accepting(options, 'PartialObjectMetadataList') };
-    return visit ? readPage(await this.#send({ ...call, patient: true }), visit) : this.#json(call);
+    return visit ? this.#json({ ...call, patient: true }, (response) => readPage(response, visit)) : this.#json(call);
   }
 
   /** Visits a whole collection, holding one item at a time, and returns its resourceVersion. */
@@ -130,9 +130,11 @@ export class KubeClient {
     return this.#json({ ...call, query: { fieldManager: FIELD_MANAGER, ...call.query } });
   }
 
-  #json(call: Call): Promise<Json> {
-    const send = async (timeoutMs: number): Promise<Json> =>
-      parseObject(await readBody(await this.#send({ ...call, timeoutMs }), call.path));
+  #json(
+    call: Call,
+    read = async (response: IncomingMessage): Promise<Json> => parseObject(await readBody(response, call.path)),
+  ): Promise<Json> {
+    const send = async (timeoutMs: number): Promise<Json> => read(await this.#send({ ...call, timeoutMs }));
     const timeoutMs = call.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     return call.once ? send(timeoutMs) : whileThrottled(send, timeoutMs, call.signal ?? this.#fence?.signal);
   }

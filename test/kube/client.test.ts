@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -83,6 +84,7 @@ const throttle = (call: Call, seconds: number) => refuse(call, 429, 'TooManyRequ
 test.each<[string, (client: KubeClient) => Promise<unknown>]>([
   ['a read', (client) => client.get(PATH)],
   ['a page of a list', (client) => client.page(PATH)],
+  ['a page whose items are visited', (client) => client.page(PATH, {}, () => undefined)],
   ['a write', (client) => client.patch(PATH, {})],
 ])('%s that is throttled is sent again', async (_, send) => {
   const { api, client } = await connect();
@@ -99,4 +101,20 @@ test.each<[string, number, (client: KubeClient) => Promise<unknown>]>([
   api.handle = (call) => throttle(call, seconds);
   await expect(send(client)).rejects.toMatchObject({ status: 429 });
   expect(api.calls).toHaveLength(1);
+});
+
+test('a page may outlast the time-out while it keeps arriving, and fails once it stops', async () => {
+  const { api, client } = await connect();
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  api.handle = ({ response }) => void response.write('{"items":[{},');
+  const items = new EventEmitter();
+  const listing = client.list(PATH, { timeoutMs: 1000 }, () => items.emit('item'));
+  for (let count = 0; count < 3; count++) {
+    await Promise.race([once(items, 'item'), listing]);
+    vi.advanceTimersByTime(1000);
+    api.calls[0].response.write('{},');
+  }
+  vi.advanceTimersByTime(1000);
+  await expect(listing).rejects.toThrow('in time');
 });
