@@ -45,7 +45,8 @@ export class Writer {
       const patch = mergePatchFor(workload, marks, resourceVersion, copy);
       if (!restarts && edits(await this.#client.patch(path, patch, { query: { dryRun: 'All' } })))
         return { type: 'refused', problem: 'another policy would edit the template and restart the pods' };
-      this.#index.update(stored, await this.#client.patch(path, patch));
+      // While a throttled restart waited, its source could change again, its window close, or its change be halted.
+      this.#index.update(stored, await this.#client.patch(path, patch, { once: restarts }));
       return { type: 'written' };
     } catch (error) {
       if (isRefusal(error))

@@ -15,7 +15,7 @@ export interface CallOptions {
   readonly metadataOnly?: boolean | undefined;
   /** For the whole call, including its repeats while the API server answers 429. */
   readonly timeoutMs?: number | undefined;
-  /** Fails on a 429 at once, for a caller that has another way to its answer. */
+  /** Fails on a 429 at once, for a caller that has another way to its answer, or must decide again. */
   readonly once?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
 }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { deployment, envFrom, job, podSpec, resource, volume } from '../cluster/support/builders.ts';
 import { answer, refuse } from '../support/serve/api-server.ts';
-import { runAudit } from '../support/audit/program.ts';
+import { runAudit, runCommand } from '../support/audit/program.ts';
 import { serveObjects } from '../support/audit/stand-in.ts';
 
 const BROKEN = deployment({ uses: [envFrom('secret/gone')] });
@@ -17,10 +17,27 @@ test('a list that fails is an error of one line, and never makes a source missin
   });
 });
 
-test('a checksum key that Restamp refuses is named among the gaps, with the cure', async () => {
+test('an audit outlasts a 429 on a single read and on a list', async () => {
+  const api = await serveObjects([BROKEN]);
+  const { handle } = api;
+  const isFirst = ({ path }) =>
+    path.includes('/secrets') && api.calls.filter((each) => each.path === path).length === 1;
+  api.handle = (call) => (isFirst(call) ? refuse(call, 429, 'TooManyRequests', { 'retry-after': 0 }) : handle(call));
+  expect(await runAudit(api.kubeconfig, '-A')).toMatchObject({
+    stderr: '',
+    stdout: expect.stringContaining('secret/gone'),
+  });
+});
+
+test.for([
+  ['audit', '-A'],
+  ['status', 'secret/db'],
+])('%s names a checksum key that Restamp refuses among the gaps, with the cure', async ([command, target]) => {
   const api = await serveObjects([]);
   api.put('secrets', 'restamp-key', { key: btoa('k') }, 'restamp-system');
-  expect((await runAudit(api.kubeconfig, '-A')).stdout).toMatch(/^Unchecked: .* has 1 byte .* nothing restarts\.$/m);
+  api.put('secrets', 'db', {});
+  const { stdout, stderr } = await runCommand(command, api.kubeconfig, target);
+  expect(stdout + stderr).toMatch(/^Unchecked:?\s+The checksum key .* has 1 byte .* nothing restarts\.$/m);
 });
 
 test('an unknown output is refused before the cluster is asked', async () => {

@@ -51,6 +51,7 @@ export const FAULTS = {
 
   async '429s'({ restamp, refusals, noise }, meanwhile) {
     refusals.throttles = () => noise.below(4) > 0;
+    // Most requests are repeated in silence. Those for the short Lease have no time for that, and go on until one is logged.
     await untilLogged(restamp, /refused by the proxy|\(429\)/, () => Promise.all([meanwhile(), sleep(SPELL_MS)]));
     refusals.throttles = () => false;
   },
