@@ -1,16 +1,17 @@
 /** What the commands that read a live cluster share. Nothing here writes to it. */
+import { isatty } from 'node:tty';
 import { Command } from 'commander';
-import { at, errorMessage, list, objects, stringMap, text } from '../core/json.ts';
+import { at, list, objects, stringMap, text } from '../core/json.ts';
 import { BUILT_IN_KINDS, type WorkloadKind } from '../core/workload/kinds.ts';
 import type { Scope } from '../core/settings/scope.ts';
 import type { Layer } from '../core/settings/values.ts';
 import type { Keyring } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
 import { hasStatus, KubeClient } from '../kube/client.ts';
-import { Credentials } from '../kube/credentials.ts';
 import { appsResource, pathOf, SECRETS } from '../kube/resources.ts';
 import { KEY_SECRET, parseKeyring, type ParsedKeys } from '../sources/key-store.ts';
 import { Flags, readKinds, readNamespace, readNamespaces, readText, settingOptions } from './flags.ts';
+import { notify, openRoute } from './route.ts';
 import { declareServeOptions } from './serve-options.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -65,16 +66,16 @@ export async function connect(flags: Flags, { withKeys = true } = {}): Promise<L
   const systemNamespace = flags.value('system-namespace', readNamespace, 'restamp-system');
   const settings = flags.settings();
   const kinds = flags.optional('workload-kinds', readKinds);
-  const credentials = new Credentials(connection);
-  const client = new KubeClient(credentials);
+  const route = await openRoute(connection);
+  const { context } = route.connection;
+  const client = new KubeClient(route.connection);
   try {
-    const [parsed, { server, served }] = await Promise.all([
-      withKeys ? readKeys(client, systemNamespace) : undefined,
-      discoverServer(client, systemNamespace),
-    ]);
+    // One request goes first, since kubectl would run a plugin that fails once for each.
+    const { server, served } = await signingIn(context.plugin, discoverServer(client, systemNamespace));
+    const parsed = withKeys ? await readKeys(client, systemNamespace) : undefined;
     return {
       client,
-      namespace: flags.enabled('all-namespaces') ? undefined : (namespace ?? credentials.namespace),
+      namespace: flags.enabled('all-namespaces') ? undefined : (namespace ?? context.namespace),
       selector,
       systemNamespace,
       keys: parsed?.keys,
@@ -90,14 +91,15 @@ export async function connect(flags: Flags, { withKeys = true } = {}): Promise<L
     };
   } catch (error) {
     client.close();
-    if (error instanceof UsageError) throw error;
-    const { origin } = credentials.server;
-    throw new UsageError(
-      hasStatus(error, 401)
-        ? `the cluster at ${origin} refused your credentials; log in again`
-        : `cannot reach the cluster at ${origin}: ${errorMessage(error)}`,
-    );
+    throw error instanceof UsageError ? error : new UsageError(route.explain(error));
   }
+}
+
+/** A plugin has no time limit, so a pipeline's log is told what it waits for. On a terminal that would break into a prompt. */
+function signingIn<T>(plugin: string | undefined, firstAnswer: Promise<T>): Promise<T> {
+  if (!plugin || isatty(0)) return firstAnswer;
+  const timer = setTimeout(notify, FIRST_ANSWER_MS * 1.5, `still waiting for the credential plugin ${plugin}`);
+  return firstAnswer.finally(() => clearTimeout(timer));
 }
 
 /** Undefined where the user may not read it. */

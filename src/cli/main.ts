@@ -50,9 +50,11 @@ addControlCommands(program);
 addSteerCommands(program);
 
 // A reader such as `head` may leave early. The exit code still tells what was found.
-process.stdout.on('error', (error) => {
-  if (at(error, 'code') !== 'EPIPE') throw error;
-});
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => {
+    if (at(error, 'code') !== 'EPIPE') throw error;
+  });
+}
 
 try {
   await program.parseAsync();

@@ -3,7 +3,7 @@ import { request as httpsRequest } from 'node:https';
 import { at, object, parseJson, text, type Json } from '../core/json.ts';
 import { ApiError, hasStatus } from './api-error.ts';
 import { readBody } from './body.ts';
-import type { Credentials } from './credentials.ts';
+import type { Connection } from './connection.ts';
 import { eachPage, parseObject, readPage, type Visit } from './paging.ts';
 import { retryAfterMs, whileThrottled } from './retry.ts';
 
@@ -45,18 +45,18 @@ function accepting(options: CallOptions, as: string): string | undefined {
 
 /** JSON requests to the API server. Paths come from `resources.ts`, which escapes names. */
 export class KubeClient {
-  readonly #credentials: Credentials;
+  readonly #connection: Connection;
 
   readonly #fence: Fence | undefined;
 
-  constructor(credentials: Credentials, fence?: Fence) {
-    this.#credentials = credentials;
+  constructor(connection: Connection, fence?: Fence) {
+    this.#connection = connection;
     this.#fence = fence;
   }
 
   /** A client on the same connections that sends nothing once the term is over, and drops what it has in flight. */
   within(fence: Fence): KubeClient {
-    return new KubeClient(this.#credentials, fence);
+    return new KubeClient(this.#connection, fence);
   }
 
   /** Undefined only when the API server itself says that there is no such object. */
@@ -123,7 +123,7 @@ export class KubeClient {
   }
 
   close(): void {
-    this.#credentials.close();
+    this.#connection.close();
   }
 
   #write(call: Call): Promise<Json> {
@@ -146,20 +146,22 @@ export class KubeClient {
     } catch (error) {
       // The server may have closed a kept-alive connection just as we took it.
       if (retried || call.method !== 'GET' || at(error, 'code') !== 'ECONNRESET') throw error;
-      this.#credentials.dropIdleConnections();
+      this.#connection.dropIdleConnections?.();
       return this.#send(call, true);
     }
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
-    const body = object(parseJson(await readBody(response, call.path)));
+    const answer = await readBody(response, call.path);
+    const failure = this.#connection.failure?.(response, answer);
+    if (failure) throw failure;
+    const body = object(parseJson(answer));
     if (status !== 401 || retried) throw new ApiError(status, body, retryAfterMs(response.headers['retry-after']));
-    this.#credentials.rejected();
+    this.#connection.rejected?.();
     return this.#send(call, true);
   }
 
   async #attempt(call: Call): Promise<IncomingMessage> {
-    const { agent, headers } = await this.#credentials.session();
-    const { server } = this.#credentials;
+    const { url: server, agent, headers } = await this.#connection.session();
     const timeoutMs = call.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     const body = call.body === undefined ? undefined : JSON.stringify(call.body);
     this.#fence?.check();
@@ -182,14 +184,15 @@ export class KubeClient {
       });
       let response: IncomingMessage | undefined;
       let received = 0;
-      const timer = setTimeout(() => {
+      const expire = (): void => {
         const before = received;
         received = response?.socket?.bytesRead ?? 0;
-        if (call.patient && received > before) return void timer.refresh();
+        if (call.patient && received > before) return void (cancelLimit = this.#connection.limit(timeoutMs, expire));
         (response ?? request).destroy(new Error('no answer from the API server in time'));
-        this.#credentials.dropIdleConnections();
-      }, timeoutMs);
-      request.on('close', () => clearTimeout(timer));
+        this.#connection.dropIdleConnections?.();
+      };
+      let cancelLimit = this.#connection.limit(timeoutMs, expire);
+      request.on('close', () => cancelLimit());
       request.on('error', reject);
       // A socket has no listener on its way back to the pool, where an abort's error would end the process.
       request.on('socket', (socket) => socket.off('error', ignore).on('error', ignore));

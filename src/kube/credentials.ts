@@ -1,34 +1,19 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { spawn, type ChildProcess, type SpawnOptionsWithoutStdio } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { Agent as HttpAgent } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { parse } from 'yaml';
-import { at, errorMessage, number, objects, stringMap, text, type StringMap } from '../core/json.ts';
-
-export interface ConnectionOptions {
-  readonly kubeconfig?: string | undefined;
-  readonly context?: string | undefined;
-}
-
-export class KubeconfigError extends Error {}
-
-export interface Session {
-  readonly agent: HttpAgent;
-  readonly headers: StringMap;
-}
+import { at, objects, stringMap, text } from '../core/json.ts';
+import type { Connection, ConnectionOptions, Context, Session } from './connection.ts';
+import { KubeconfigError, loadKubeconfig, UnsupportedKubeconfig, type Loaded } from './kubeconfig.ts';
 
 /** Tokens and certificates rotate on disk, well before they expire. */
 const REFRESH_MS = 10_000;
 /** Under the 60 s after which common load balancers drop an idle connection without a word. */
 const IDLE_MS = 50_000;
 
-/** Kept-alive connections to one API server, with credentials that follow their files. */
-export class Credentials {
-  readonly server: URL;
-  /** The namespace of the kubeconfig's context. */
-  readonly namespace: string;
+/** Kept-alive, direct connections to one API server, with credentials that follow their files. */
+export class Credentials implements Connection {
+  readonly context: Context;
   readonly #options: ConnectionOptions;
   #loaded: Loaded;
   #session: Promise<Session> | undefined;
@@ -38,14 +23,25 @@ export class Credentials {
 
   constructor(options: ConnectionOptions) {
     this.#options = options;
-    this.#loaded = load(options);
-    const { config } = this.#loaded;
-    const server = config.getCurrentCluster()?.server ?? '';
-    if (!URL.canParse(server) || !/^https?:/.test(server)) {
-      throw new KubeconfigError(`the kubeconfig has no cluster for the context "${config.getCurrentContext() ?? ''}"`);
-    }
-    this.server = new URL(server);
-    this.namespace = config.getContextObject(config.getCurrentContext())?.namespace ?? 'default';
+    this.#loaded = loadKubeconfig(options);
+    this.context = this.#loaded.context;
+  }
+
+  /** The fields of the kubeconfig's user that kubectl would send, and this connection does not. */
+  get ignoredFields(): readonly string[] {
+    return this.#loaded.ignored;
+  }
+
+  /** How kubectl's way to the server differs, which may be why this connection finds none. */
+  get otherRoute(): string | undefined {
+    const proxy = this.#loaded.config.getCurrentCluster()?.proxyUrl;
+    if (proxy?.startsWith('socks5:'))
+      return 'a direct connection does not let a socks5 proxy resolve names, and needs tls-server-name for an IP address';
+    if (proxy) return undefined;
+    const variable = this.context.server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
+    return process.env[variable] || process.env[variable.toLowerCase()]
+      ? `a direct connection ignores ${variable}`
+      : undefined;
   }
 
   session(): Promise<Session> {
@@ -57,15 +53,19 @@ export class Credentials {
     return this.#session;
   }
 
-  /** After a 401: read the kubeconfig again, at most once a second. */
+  limit(ms: number, expire: () => void): () => void {
+    const timer = setTimeout(expire, ms);
+    return () => clearTimeout(timer);
+  }
+
+  /** Reads the kubeconfig again, at most once a second. */
   rejected(): void {
     if (Date.now() - this.#rejectedAt < 1000) return;
     this.#rejectedAt = Date.now();
-    this.#loaded = load(this.#options);
+    this.#loaded = loadKubeconfig(this.#options);
     this.#expires = 0;
   }
 
-  /** After a timeout: idle connections may be dead too. */
   dropIdleConnections(): void {
     for (const socket of Object.values(this.#pool?.agent.freeSockets ?? {}).flat()) socket?.destroy();
   }
@@ -75,9 +75,8 @@ export class Credentials {
   }
 
   async #open(): Promise<Session> {
-    const { config, tokenFile } = this.#loaded;
-    const options: RequestOptions = { headers: {}, timeout: IDLE_MS };
-    await config.applyToHTTPSOptions(options);
+    const { tokenFile } = this.#loaded;
+    const options = await requestOptions(this.#loaded);
     const identity = JSON.stringify([options.ca, options.cert, options.key]);
     if (this.#pool?.identity !== identity) {
       if (!(options.agent instanceof HttpAgent)) throw new KubeconfigError('the kubeconfig gives no way to connect');
@@ -91,56 +90,43 @@ export class Credentials {
     if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
     if (tokenFile) headers.Authorization = `Bearer ${readFileSync(tokenFile, 'utf8')}`;
     if (headers.Authorization) headers.Authorization = headers.Authorization.trim();
-    return { agent: this.#pool.agent, headers };
+    return { url: this.context.server, agent: this.#pool.agent, headers };
   }
 }
 
-interface Loaded {
-  readonly config: KubeConfig;
-  readonly tokenFile: string | undefined;
-}
-
-/** As kubectl does: the flag, else `KUBECONFIG` merged with the first file winning, else the home file, else the pod. */
-function load({ kubeconfig, context }: ConnectionOptions): Loaded {
-  const listed = process.env.KUBECONFIG
-    ? process.env.KUBECONFIG.split(delimiter)
-    : [join(homedir(), '.kube', 'config')];
-  const files = kubeconfig ? [kubeconfig] : listed.filter((file) => existsSync(file));
-  const config = new KubeConfig();
-  if (files.length === 0) {
-    if (!process.env.KUBERNETES_SERVICE_HOST) throw new KubeconfigError('no kubeconfig found; pass --kubeconfig');
-    config.loadFromCluster();
-    return { config, tokenFile: undefined };
-  }
-  const parts = files.map(loadFile);
-  config.loadFromOptions({
-    clusters: parts.flatMap((part) => part.config.clusters),
-    users: parts.flatMap((part) => part.config.users),
-    contexts: parts.flatMap((part) => part.config.contexts),
-    currentContext: context ?? parts.find((part) => part.config.currentContext)?.config.currentContext ?? '',
-  });
-  const user = config.getCurrentUser()?.name ?? '';
-  return { config, tokenFile: parts.find((part) => part.config.getUser(user))?.tokenFiles.get(user) };
-}
-
-function loadFile(file: string): { config: KubeConfig; tokenFiles: Map<string, string> } {
+async function requestOptions({ config, context }: Loaded): Promise<RequestOptions> {
+  const cluster = config.getCurrentCluster();
+  if (context.server.protocol === 'http:' && !cluster?.skipTLSVerify && !cluster?.proxyUrl)
+    throw new UnsupportedKubeconfig('a direct connection to an http:// address needs insecure-skip-tls-verify');
+  // The library has no public way to say how a plugin is started.
+  for (const authenticator of objects(at(config, 'authenticators')))
+    if ('execFn' in authenticator && context.plugin) Object.assign(authenticator, { execFn: spawnPlugin });
+  const options: RequestOptions = { headers: {}, timeout: IDLE_MS };
+  const usesOidc = config.getCurrentUser()?.authProvider?.name === 'oidc';
+  const expired = 'the OIDC token has expired, and a direct connection cannot renew it';
   try {
-    const config = new KubeConfig();
-    const content = readFileSync(file, 'utf8');
-    if (content.trim() !== '') config.loadFromFile(file);
-    // The library does not read kubectl's `tokenFile`.
-    const users = objects(at(parse(content, { logLevel: 'silent' }), 'users'));
-    const tokenFiles = users.flatMap((entry) => {
-      const path = text(at(entry, 'user', 'tokenFile'));
-      return path ? [[text(entry.name), resolve(dirname(file), path)] as const] : [];
-    });
-    return { config, tokenFiles: new Map(tokenFiles) };
+    await config.applyToHTTPSOptions(options);
   } catch (error) {
-    // A YAML error quotes the file, credentials included.
-    const line = number(at(error, 'mark', 'line')) ?? 0;
-    const cause = text(at(error, 'name')).startsWith('YAML')
-      ? `not valid YAML near line ${line + 1}`
-      : errorMessage(error);
-    throw new KubeconfigError(`cannot read the kubeconfig ${file}: ${cause}`);
+    if (at(error, 'syscall') === 'open') throw error;
+    if (context.plugin)
+      throw new UnsupportedKubeconfig(`the credential plugin ${context.plugin} ${pluginFault(error)}`);
+    throw usesOidc ? new UnsupportedKubeconfig(expired) : error;
   }
+  if (usesOidc && !options.cert && !at(options.headers, 'Authorization')) throw new UnsupportedKubeconfig(expired);
+  return options;
+}
+
+/** Shows what the plugin says, and ends its input, so that a plugin that prompts fails and does not wait unseen. */
+function spawnPlugin(command: string, args: string[] | undefined, options: SpawnOptionsWithoutStdio): ChildProcess {
+  const child = spawn(command, args ?? [], options);
+  child.stdin.destroy();
+  child.stderr.on('data', (said: string) => process.stderr.write(said));
+  return child;
+}
+
+/** Never the error's own message, which for output that is not JSON quotes the output. */
+function pluginFault(error: unknown): string {
+  if (text(at(error, 'syscall')).startsWith('spawn'))
+    return `cannot be started from the working directory or PATH (${text(at(error, 'code'))})`;
+  return 'gave no credentials; it ran with no input and no KUBERNETES_EXEC_INFO';
 }

@@ -7,11 +7,11 @@ import { PROGRAM } from './replica.ts';
 const programs = inject('programs');
 
 // The clients see only the test cluster, and keep their caches in its folder.
-const env = { PATH: process.env.PATH, HOME: join(cluster.dir, 'home'), KUBECONFIG: cluster.kubeconfig };
+const env = { HOME: join(cluster.dir, 'home'), KUBECONFIG: cluster.kubeconfig };
 
-function run(program: string, args: string[], input: string) {
+function run(program: string, args: string[], input: string, PATH = process.env.PATH) {
   return new Promise((resolve, reject) => {
-    const child = execFile(program, args, { env }, (error, stdout, stderr) => {
+    const child = execFile(program, args, { env: { ...env, PATH } }, (error, stdout, stderr) => {
       if (error) return reject(Object.assign(error, { stdout }));
       const warnings = [...stderr.matchAll(/^Warning: (.*)$/gm)].map((match) => match[1]);
       resolve({ stdout, stderr, warnings });
@@ -32,7 +32,10 @@ export function helm(major: 3 | 4, sandbox, args: string[]) {
   return run(programs[`helm${major}`], [...args, '--namespace', sandbox.name], '');
 }
 
-/** Runs a command of the built program in a sandbox. An exit code other than 0 rejects with `code` and `stdout`. */
+/**
+ * Runs a command of the built program in a sandbox. An exit code other than 0 rejects with `code` and `stdout`.
+ * Its PATH is empty, so it connects directly whether or not the machine has kubectl.
+ */
 export function restampCommand(sandbox, args: string[]) {
-  return run(process.execPath, [PROGRAM, ...args, '--namespace', sandbox.name], '');
+  return run(process.execPath, [PROGRAM, ...args, '--namespace', sandbox.name], '', '');
 }
