@@ -2,6 +2,7 @@ import { spawn, type ChildProcess, type SpawnOptionsWithoutStdio } from 'node:ch
 import { readFileSync } from 'node:fs';
 import { Agent as HttpAgent } from 'node:http';
 import type { RequestOptions } from 'node:https';
+import { basename, isAbsolute } from 'node:path';
 import { at, objects, stringMap, text } from '../core/json.ts';
 import type { Connection, ConnectionOptions, Context, Session } from './connection.ts';
 import { KubeconfigError, loadKubeconfig, UnsupportedKubeconfig, type Loaded } from './kubeconfig.ts';
@@ -98,22 +99,25 @@ async function requestOptions({ config, context }: Loaded): Promise<RequestOptio
   const cluster = config.getCurrentCluster();
   if (context.server.protocol === 'http:' && !cluster?.skipTLSVerify && !cluster?.proxyUrl)
     throw new UnsupportedKubeconfig('a direct connection to an http:// address needs insecure-skip-tls-verify');
-  // The library has no public way to say how a plugin is started.
-  for (const authenticator of objects(at(config, 'authenticators')))
-    if ('execFn' in authenticator && context.plugin) Object.assign(authenticator, { execFn: spawnPlugin });
+  if (context.plugin) startPluginsWith(config, spawnPlugin);
   const options: RequestOptions = { headers: {}, timeout: IDLE_MS };
-  const usesOidc = config.getCurrentUser()?.authProvider?.name === 'oidc';
+  const usesOidc = at(config.getCurrentUser(), 'authProvider', 'name') === 'oidc';
   const expired = 'the OIDC token has expired, and a direct connection cannot renew it';
   try {
     await config.applyToHTTPSOptions(options);
   } catch (error) {
     if (at(error, 'syscall') === 'open') throw error;
-    if (context.plugin)
-      throw new UnsupportedKubeconfig(`the credential plugin ${context.plugin} ${pluginFault(error)}`);
+    if (context.plugin) throw pluginError(context.plugin, error);
     throw usesOidc ? new UnsupportedKubeconfig(expired) : error;
   }
   if (usesOidc && !options.cert && !at(options.headers, 'Authorization')) throw new UnsupportedKubeconfig(expired);
   return options;
+}
+
+/** The library has no public way to say how a plugin is started. */
+function startPluginsWith(config: Loaded['config'], execFn: typeof spawnPlugin): void {
+  for (const authenticator of objects(at(config, 'authenticators')))
+    if ('execFn' in authenticator) Object.assign(authenticator, { execFn });
 }
 
 /** Shows what the plugin says, and ends its input, so that a plugin that prompts fails and does not wait unseen. */
@@ -124,9 +128,12 @@ function spawnPlugin(command: string, args: string[] | undefined, options: Spawn
   return child;
 }
 
-/** Never the error's own message, which for output that is not JSON quotes the output. */
-function pluginFault(error: unknown): string {
-  if (text(at(error, 'syscall')).startsWith('spawn'))
-    return `cannot be started from the working directory or PATH (${text(at(error, 'code'))})`;
-  return 'gave no credentials; it ran with no input and no KUBERNETES_EXEC_INFO';
+/** Leaves out the library's message, which quotes the plugin's output if that is not JSON. */
+function pluginError(command: string, error: unknown): KubeconfigError {
+  const plugin = `the credential plugin ${command}`;
+  if (!text(at(error, 'syscall')).startsWith('spawn'))
+    return new UnsupportedKubeconfig(`${plugin} gave no credentials; it ran with no input and no KUBERNETES_EXEC_INFO`);
+  return isAbsolute(command) || basename(command) === command
+    ? new KubeconfigError(`${plugin} cannot be started (${text(at(error, 'code'))}); check that it is installed`)
+    : new UnsupportedKubeconfig(`${plugin} cannot be started from the working directory`);
 }

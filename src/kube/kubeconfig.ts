@@ -64,7 +64,8 @@ export function selectContext(
 ): { name: string; context: Context; user: Json } {
   const entry = (kind: string, name: unknown): Json =>
     object(contents.flatMap((content) => objects(at(content, `${kind}s`))).find((each) => each.name === name)?.[kind]);
-  const name = wanted ?? contents.map((content) => text(at(content, 'current-context'))).find(Boolean) ?? '';
+  const name = wanted ?? contents.map((content) => text(at(content, 'current-context'))).find(Boolean);
+  if (!name) throw new KubeconfigError('the kubeconfig has no current context');
   const context = entry('context', name);
   const server = text(entry('cluster', context.cluster).server);
   if (!URL.canParse(server) || !/^https?:/.test(server))
@@ -97,7 +98,7 @@ function loadFromPod(): Loaded {
 function loadFile(file: string): KubeconfigFile {
   const folder = dirname(file);
   try {
-    const source = readFileSync(file, 'utf8');
+    const source = readFileSync(file, 'utf8').replace(/\r\n?/g, '\n');
     const config = new KubeConfig();
     // An incomplete entry matters only if the context uses it, which `selectContext` checks.
     if (/^\s*[^\s#]/m.test(source)) config.loadFromString(source, { onInvalidEntry: 'filter' });

@@ -53,6 +53,14 @@ test("kubectl's complaint is passed on without the password of a proxy", async (
   await expect(connectTo(api)).rejects.toThrow('(kubectl proxy failed: bad proxy ftp://proxy)');
 });
 
+test('a plugin that is not installed is not blamed on the lack of kubectl', async () => {
+  const api = await startApiServer({ exec: { command: 'absent-plugin' } });
+  vi.stubEnv('PATH', api.dir);
+  await expect(connectTo(api)).rejects.toThrow(
+    /absent-plugin cannot be started \(ENOENT\); check that it is installed$/,
+  );
+});
+
 test('on Windows, a kubeconfig that needs kubectl points to WSL', async () => {
   const api = await startApiServer(failingPlugin);
   vi.stubEnv('PATH', await folderWithKubectl(''));

@@ -26,13 +26,18 @@ test.each([
   expect(defaultNamespace(env, await scratch(files))).toBe(namespace);
 });
 
-test('a kubeconfig may have merge keys and unfinished entries, and its paths start from its folder', async () => {
-  const dir = await scratch({ config: KUBECONFIG });
+test.each(['\n', '\r\n', '\r'])('a kubeconfig with merge keys, unfinished entries and %j is read', async (lineEnd) => {
+  const dir = await scratch({ config: KUBECONFIG.replaceAll('\n', lineEnd) });
   expect(loadKubeconfig({ kubeconfig: join(dir, 'config') })).toMatchObject({
     context: { server: new URL('https://127.0.0.1:6443'), namespace: 'shop' },
     tokenFile: join(dir, 'token'),
     ignored: ['as-uid'],
   });
+});
+
+test.each(['', '# nothing yet\n'])('the kubeconfig %j has no current context', async (config) => {
+  const kubeconfig = join(await scratch({ config }), 'config');
+  expect(() => loadKubeconfig({ kubeconfig })).toThrow('the kubeconfig has no current context');
 });
 
 test("a context with no cluster hides a later file's context of the same name", () => {

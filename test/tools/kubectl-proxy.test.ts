@@ -49,17 +49,17 @@ describe.runIf(process.platform === 'linux')('the proxy', () => {
     await station.script('bin/kubectl', `${KUBECTL} "$@"; exit $?`);
     const { child, done } = station.start(restampLine('audit'), {}, { detached: true });
     const ids = await signingIn();
-    process.kill(target === 'Restamp' ? child.pid : -child.pid, signal);
+    process.kill(target === 'Restamp' ? child.pid : -Number(child.pid), signal);
     expect((await done).code).toBe(signal);
     await expectNothingLeft(station, ids);
   });
 
   test.concurrent.for([
-    ['succeeds', ['audit'], 0],
-    ['fails', ['status', 'deploy/absent'], 2],
+    ['succeeds', 'audit', 0],
+    ['fails', 'status deploy/absent', 2],
   ])('is private, and ends with a command that %s after its reader has left', async ([, args, code]) => {
     const { station, signingIn, release } = await slowLogin('echo Welcome >&2');
-    const { child, done } = station.start(restampLine(...args));
+    const { child, done } = station.start(restampLine(...args.split(' ')));
     const ids = await signingIn();
     const folder = join(station.env.TMPDIR, ...(await readdir(station.env.TMPDIR)));
     expect((await stat(folder)).mode & 0o777).toBe(0o700);
