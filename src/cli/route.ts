@@ -4,7 +4,7 @@ import { plain } from '../core/text.ts';
 import { ApiError, hasStatus } from '../kube/client.ts';
 import type { Connection, ConnectionOptions } from '../kube/connection.ts';
 import { Credentials } from '../kube/credentials.ts';
-import { UnsupportedKubeconfig } from '../kube/kubeconfig.ts';
+import { isPiped, UnsupportedKubeconfig } from '../kube/kubeconfig.ts';
 import { findKubectl, KubectlProxy } from '../kube/kubectl-proxy.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -23,6 +23,8 @@ export async function openRoute(options: ConnectionOptions): Promise<Route> {
     );
   const kubectl = findKubectl();
   if (!kubectl) return directRoute(options, 'install kubectl on the PATH, and Restamp will connect through it');
+  if (isPiped(options))
+    return directRoute(options, 'save the kubeconfig as a file, and Restamp will connect through kubectl');
   try {
     const connection = await KubectlProxy.start(kubectl, options);
     return { connection, explain: (error) => unreachable(connection, error) };

@@ -5,7 +5,7 @@ import type { RequestOptions } from 'node:https';
 import { basename, isAbsolute } from 'node:path';
 import { at, objects, stringMap, text } from '../core/json.ts';
 import type { Connection, ConnectionOptions, Context, Session } from './connection.ts';
-import { KubeconfigError, loadKubeconfig, UnsupportedKubeconfig, type Loaded } from './kubeconfig.ts';
+import { isPiped, KubeconfigError, loadKubeconfig, UnsupportedKubeconfig, type Loaded } from './kubeconfig.ts';
 
 /** Tokens and certificates rotate on disk, well before they expire. */
 const REFRESH_MS = 10_000;
@@ -63,8 +63,8 @@ export class Credentials implements Connection {
   rejected(): void {
     if (Date.now() - this.#rejectedAt < 1000) return;
     this.#rejectedAt = Date.now();
-    this.#loaded = loadKubeconfig(this.#options);
     this.#expires = 0;
+    if (!isPiped(this.#options)) this.#loaded = loadKubeconfig(this.#options);
   }
 
   dropIdleConnections(): void {

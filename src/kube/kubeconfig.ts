@@ -1,5 +1,5 @@
 /** Reads kubeconfig files for a direct connection. */
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
@@ -29,15 +29,25 @@ interface KubeconfigFile {
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 const IGNORED_FIELDS = ['as-groups', 'as-uid', 'as-user-extra'];
 
-/** As kubectl does: the flag, else `KUBECONFIG` merged with the first file winning, else the home file, else the pod. */
-export function loadKubeconfig({ kubeconfig, context }: ConnectionOptions): Loaded {
+/** As for kubectl: the flag, else those in `KUBECONFIG` that exist, else the home file. */
+function kubeconfigFiles({ kubeconfig }: ConnectionOptions): string[] {
   const listed = process.env.KUBECONFIG
     ? process.env.KUBECONFIG.split(delimiter)
     : [join(homedir(), '.kube', 'config')];
-  const files = (kubeconfig ? [kubeconfig] : listed.filter((file) => existsSync(file))).map(loadFile);
+  return kubeconfig ? [kubeconfig] : listed.filter((file) => existsSync(file));
+}
+
+/** Whether a kubeconfig can be read only once, as with `--kubeconfig <(command)`. */
+export function isPiped(options: ConnectionOptions): boolean {
+  return kubeconfigFiles(options).some((file) => existsSync(file) && statSync(file).isFIFO());
+}
+
+/** Merges the files, with the first winning. With none, it takes the pod's service account. */
+export function loadKubeconfig(options: ConnectionOptions): Loaded {
+  const files = kubeconfigFiles(options).map(loadFile);
   if (files.length === 0) return loadFromPod();
   const contents = files.map(({ content }) => content);
-  const selected = selectContext(contents, context);
+  const selected = selectContext(contents, options.context);
   const config = new KubeConfig();
   config.loadFromOptions({
     clusters: files.flatMap((file) => file.config.clusters),

@@ -177,6 +177,17 @@ describe.concurrent('a kubeconfig that works with and without kubectl', () => {
     await expectAllWork(station);
   });
 
+  it('may come through a pipe', async ({ station }) => {
+    const piped = async (command: string[], user?) => {
+      const input = await station.write('piped', JSON.stringify(station.config({ user })));
+      return station.start(['/bin/sh', '-c', '/bin/cat "$0" | "$@" --kubeconfig=/dev/stdin', input, ...command]).done;
+    };
+    expect(await piped([KUBECTL, ...GET])).toMatchObject({ code: 0, stdout: ns.name });
+    const { code, stdout } = await piped(restampLine(...STATUS));
+    expect([code, JSON.parse(stdout).workload.namespace]).toEqual([0, ns.name]);
+    expectOneLine(await piped(restampLine(...STATUS), { token: 'stranger' }), 'refused your credentials');
+  });
+
   it('may have a plugin that needs nothing', async ({ station }) => {
     await station.configure({ user: await station.plugin(credential()) });
     await expectAllWork(station);
