@@ -262,6 +262,7 @@ spec:
             - --system-namespace=restamp-system
             - --webhook-configuration=restamp
             - --exclude-namespaces=kube-system,restamp-system,argocd,cert-manager,flux-system,istio-system
+            - --provider-namespaces=openshift,openshift-*,gke-managed-*,gke-gmp-system,gmp-system,amazon-guardduty,kubernetes.azure.com/managedby=aks
             - --mode=roll
             - --settle=5s
             - --bake=1m
@@ -334,11 +335,10 @@ metadata:
     app.kubernetes.io/name: restamp
     app.kubernetes.io/instance: restamp
     app.kubernetes.io/version: 0.1.0
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: workloads.restamp.dev
-    failurePolicy: Ignore
-    reinvocationPolicy: IfNeeded
-    sideEffects: None
     admissionReviewVersions:
       - v1
     clientConfig:
@@ -362,9 +362,18 @@ webhooks:
           operator: NotIn
           values:
             - "true"
+        - key: kubernetes.azure.com/managedby
+          operator: NotIn
+          values:
+            - aks
     matchConditions:
+      - name: not-an-excluded-namespace
+        expression: "!request.namespace.matches('^(openshift|openshift-.*|gke-managed-.*|gke-gmp-system|gmp-system|amazon-guardduty)$')"
       - name: not-an-update-by-restamp
         expression: request.operation != 'UPDATE' || request.userInfo.username != 'system:serviceaccount:restamp-system:restamp'
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    sideEffects: None
     rules:
       - apiGroups:
           - apps

@@ -33,6 +33,15 @@ export async function findReleased(machine: Machine = thisMachine(), repository:
   return join(bin, 'restamp.js');
 }
 
+/** Unpacks the released commit's chart into `dir`, and returns the chart's folder. */
+export async function unpackReleasedChart(dir: string, machine: Machine = thisMachine()): Promise<string> {
+  await requireCommit(ROOT, machine);
+  const archive = join(dir, 'chart.tar');
+  await run('git', ['archive', '--output', archive, COMMIT, 'deploy/chart'], ROOT, machine);
+  await run('tar', ['-xf', archive], dir, machine);
+  return join(dir, 'deploy/chart');
+}
+
 async function requireCommit(repository: string, machine: Machine): Promise<void> {
   const git = (...args: string[]): Promise<string> => run('git', args, repository, machine);
   const problem = (why: string, cause: unknown): Error =>

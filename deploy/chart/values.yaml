@@ -28,13 +28,26 @@ logLevel: info
 # Further flags for `restamp serve`, such as --halt-after=5.
 extraArgs: []
 
-# The next three values set the scope of the webhook, the controller and the permissions alike. Always left alone are
+# The next values set the scope of the webhook, the controller and the permissions alike. Always left alone are
 # kube-system, the release's namespace, and namespaces with the label restamp.dev/exclude=true.
 
 # Cover only these namespaces, with a Role in each. They must exist. Empty for the whole cluster.
 watchNamespaces: []
-# Namespaces to leave alone. The defaults hold tools that reload their own config. Your list replaces this one.
+# Namespaces to leave alone: names, patterns such as team-*, or label=value. '!name' covers a namespace although a
+# pattern matches it, here or in providerNamespaces. The defaults hold tools that reload their own config. Your list
+# replaces this one.
 excludeNamespaces: [argocd, cert-manager, flux-system, istio-system]
+# The same, for the namespaces that OpenShift, GKE, EKS and AKS manage. It does not apply with watchNamespaces.
+providerNamespaces:
+  - openshift
+  - openshift-*
+  - gke-managed-*
+  - gke-gmp-system
+  - gmp-system
+  - amazon-guardduty
+  - kubernetes.azure.com/managedby=aks
+# Cover only namespaces whose labels match, such as {matchLabels: {tier: prod}}. It also takes matchExpressions.
+namespaceSelector: {}
 # Other kinds with a pod template, such as
 # {group: argoproj.io, version: v1alpha1, kind: Rollout, resource: rollouts, templatePath: spec.template}.
 workloadKinds: []

@@ -11,7 +11,9 @@ import { Journal } from '../journal/journal.ts';
 import { mirror } from '../kube/mirror.ts';
 import { DEPLOYMENTS, pathOf } from '../kube/resources.ts';
 import type { WatchContext } from '../kube/watch.ts';
+import type { Installation } from '../sources/assess.ts';
 import { keepGuard } from './act.ts';
+import { claim } from './claim.ts';
 import { CANARIES, CANARY_KIND, copyName } from './names.ts';
 import { CanaryReconciler, type ReconcilerOptions } from './reconciler.ts';
 import { parseCanary, type Canary } from './world.ts';
@@ -25,6 +27,7 @@ const WORKERS = 4;
 /** Runs the CanaryDeployments for one term of leadership. Without their CRD and permissions it only waits for them. */
 export class CanaryController {
   readonly #scope: Scope;
+  readonly #installation: Installation;
   readonly #context: WatchContext;
   readonly #queue: WorkQueue;
   readonly #reconciler: CanaryReconciler;
@@ -34,6 +37,7 @@ export class CanaryController {
   constructor(options: CanaryOptions, context: WatchContext) {
     const { client, log, signal } = context;
     this.#scope = options.scope;
+    this.#installation = options.installation;
     this.#context = context;
     this.#reconciler = new CanaryReconciler({ ...options, client, journal: new Journal(context) });
     this.#queue = new WorkQueue({
@@ -77,6 +81,12 @@ export class CanaryController {
     if (guard && !isAbout(canaries?.get(guard)?.spec, name)) this.#queue.add(`${namespace}//${name}`);
   }
 
+  /** Looks again at a namespace's resources, or at all, since their labels may have changed the scope. */
+  revisit(namespace?: string): void {
+    for (const each of namespace === undefined ? this.#known.keys() : [namespace])
+      for (const name of this.#known.get(each)?.keys() ?? []) this.#queue.add(`${each}/${name}`);
+  }
+
   #put(canary: Canary): void {
     const { namespace, name } = canary;
     if (!covers(this.#scope, namespace)) return;
@@ -98,7 +108,9 @@ export class CanaryController {
   async #work(key: string): Promise<number | undefined> {
     const [namespace = '', name = '', deployment] = key.split('/');
     if (deployment) return this.#liftOrphan(namespace, deployment).then(() => undefined);
-    const resource = await this.#context.client.get(pathOf(CANARIES, namespace, name));
+    const { client } = this.#context;
+    const found = await client.get(pathOf(CANARIES, namespace, name));
+    const resource = found && (await claim(client, this.#installation, found));
     return resource && this.#reconciler.reconcile(resource);
   }
 

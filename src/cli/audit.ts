@@ -78,9 +78,9 @@ function disabled(workload: Workload): Workload {
 }
 
 async function whyExcluded({ scope }: Live, provider: Provider, namespace: string): Promise<string | undefined> {
-  if ((await provider.namespace(namespace, FROM_MEMORY)).excluded)
-    return `the namespace has the label ${EXCLUDE_LABEL}`;
-  return covers(scope, namespace) ? undefined : "the namespace is outside Restamp's scope";
+  const { excluded } = await provider.namespace(namespace, FROM_MEMORY);
+  if (excluded === 'labelled') return `the namespace has the label ${EXCLUDE_LABEL}`;
+  return covers(scope, namespace) && !excluded ? undefined : "the namespace is outside Restamp's scope";
 }
 
 function describeForbidden(read: ScanRead, systemNamespace: string): string {

@@ -6,7 +6,7 @@ import { commaList } from '../core/text.ts';
 import { checkText, skippedText } from '../report/check-text.ts';
 import { checkManifests, type CheckOptions } from '../report/check.ts';
 import { FAIL_LEVELS, fails } from '../report/finding-entry.ts';
-import { parseLabelSelector, type LabelSelector } from '../report/label-selector.ts';
+import { parseLabelSelector, type LabelSelector } from '../core/label-selector.ts';
 import { sarifLog } from '../report/sarif.ts';
 import { painter } from '../report/style.ts';
 import { readManifests } from '../sources/manifests.ts';

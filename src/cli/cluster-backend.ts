@@ -7,6 +7,7 @@ import type { Pair } from '../admission/certificates/x509.ts';
 import { CanaryController } from '../canary/controller.ts';
 import { Controller } from '../controller/controller.ts';
 import { controllerMetrics } from '../controller/metrics.ts';
+import { withoutSystem } from '../core/settings/scope.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import type { Fence, KubeClient } from '../kube/client.ts';
 import { Election } from '../kube/lease.ts';
@@ -32,15 +33,20 @@ export function clusterBackend(
 ): Backend {
   const { systemNamespace, scope } = options;
   let controller: Controller | undefined;
+  let canaries: CanaryController | undefined;
   const keys = new KeyStore(client, systemNamespace, log, () => controller?.revisit());
   const only = scope.only && [...new Set([...scope.only, systemNamespace])];
-  const namespaces = new Namespaces({ client, log, only, onChange: (name) => controller?.revisit(name) });
+  const onChange = (name?: string): void => {
+    controller?.revisit(name);
+    canaries?.revisit(name);
+  };
+  const namespaces = new Namespaces({ client, log, only, selects: scope.selects, onChange });
   const sources = new ClusterSources(client);
   const provider = clusterProvider(sources, namespaces, keys);
   const observer = watchMetrics(registry);
   const resync = new Resync({ log, onDoubt: () => sources.forget() });
   const clock = (): number => Date.now();
-  const controlled = { ...scope, except: [...scope.except, 'kube-system', systemNamespace] };
+  const controlled = withoutSystem(scope, systemNamespace);
   const index = new WorkloadIndex({ kinds: options.kinds, scope: controlled, clock });
   const { haltAfter, maxConcurrentRollouts: cap, replicatedSources } = options.limits;
   const fleet = new FleetReader({
@@ -59,10 +65,10 @@ export function clusterBackend(
     const context = { client: client.within(term), log, observer, resync, signal: term.signal };
     const { prometheus, limits } = options;
     const shared = { installation: { provider, flags: options.settings, systemNamespace }, scope: controlled };
-    const canaries = new CanaryController({ ...shared, ...limits, prometheus }, context);
-    const onLook = (workload: Workload): void => canaries.notice(workload);
+    canaries = new CanaryController({ ...shared, ...limits, prometheus }, context);
+    const onLook = (workload: Workload): void => canaries?.notice(workload);
     controller = new Controller({ ...shared, index, fleet, limits, metrics, clock, onLook }, context);
-    term.signal.addEventListener('abort', () => (controller = undefined), { once: true });
+    term.signal.addEventListener('abort', () => (controller = canaries = undefined), { once: true });
     void controller.start();
     void canaries.start();
   };

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
 import { errorMessage } from '../core/json.ts';
+import type { Scope } from '../core/settings/scope.ts';
 import { checksumKey } from '../core/stamp/stamp.ts';
 import { fileProvider } from '../sources/file-provider.ts';
 import { fingerprint } from '../sources/manifest-files.ts';
@@ -9,9 +10,9 @@ import type { Provider } from '../sources/provider.ts';
 import type { Backend } from './backend.ts';
 
 /** Reads the files again when they have changed, so that an edit shows in the next review. The key lasts as long as the process. */
-export async function fileBackend(path: string, log: Logger): Promise<Backend> {
+export async function fileBackend(path: string, { selects }: Scope, log: Logger): Promise<Backend> {
   const keys = { current: checksumKey(randomBytes(32)) };
-  const load = async (): Promise<Provider> => fileProvider(await readManifests([path]), keys);
+  const load = async (): Promise<Provider> => fileProvider(await readManifests([path]), keys, selects);
   let loaded = await load();
   let seen = await fingerprint([path]);
   const latest = async (): Promise<Provider> => {

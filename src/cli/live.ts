@@ -3,15 +3,16 @@ import { isatty } from 'node:tty';
 import { Command } from 'commander';
 import { at, list, objects, stringMap, text } from '../core/json.ts';
 import { BUILT_IN_KINDS, type WorkloadKind } from '../core/workload/kinds.ts';
-import type { Scope } from '../core/settings/scope.ts';
+import { withoutSystem, type Scope } from '../core/settings/scope.ts';
 import type { Layer } from '../core/settings/values.ts';
 import type { Keyring } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
 import { hasStatus, KubeClient } from '../kube/client.ts';
 import { appsResource, pathOf, SECRETS } from '../kube/resources.ts';
 import { KEY_SECRET, parseKeyring, type ParsedKeys } from '../sources/key-store.ts';
-import { Flags, readKinds, readNamespace, readNamespaces, readText, settingOptions } from './flags.ts';
+import { Flags, readKinds, readNamespace, readText, settingOptions } from './flags.ts';
 import { notify, openRoute } from './route.ts';
+import { readScope } from './scope-flags.ts';
 import { declareServeOptions } from './serve-options.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -83,10 +84,7 @@ export async function connect(flags: Flags, { withKeys = true } = {}): Promise<L
       server,
       flags: { ...served.settings(), ...settings },
       kinds: kinds ?? served.optional('workload-kinds', readKinds) ?? BUILT_IN_KINDS,
-      scope: {
-        only: served.optional('watch-namespaces', readNamespaces),
-        except: [...(served.optional('exclude-namespaces', readNamespaces) ?? []), 'kube-system', systemNamespace],
-      },
+      scope: withoutSystem(readScope(served), systemNamespace),
       connectionArgs: Object.entries(connection).flatMap(([name, value]) => (value ? [`--${name}=${value}`] : [])),
     };
   } catch (error) {

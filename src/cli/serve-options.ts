@@ -13,13 +13,13 @@ import {
   readDuration,
   readKinds,
   readNamespace,
-  readNamespaces,
   readObjectName,
   readSources,
   readText,
   settingOptions,
   type Flags,
 } from './flags.ts';
+import { readScope, scopeOptions } from './scope-flags.ts';
 import { UsageError } from './usage-error.ts';
 
 export interface ServeOptions {
@@ -47,9 +47,9 @@ export function declareServeOptions(command: Command): void {
   command
     .option('--from <path>', 'read config from manifest files; needs no cluster')
     .option('--kubeconfig <file>', "the cluster to read from (default: kubectl's, else the pod's)")
-    .option('--system-namespace <name>', 'where the checksum key and the Lease live (default: restamp-system)')
-    .addOption(listOption('--watch-namespaces <names>', 'cover only these, so that Roles suffice (default: all)'))
-    .addOption(listOption('--exclude-namespaces <names>', 'leave these alone'))
+    .option('--system-namespace <name>', 'where the checksum key and the Lease live (default: restamp-system)');
+  for (const option of scopeOptions()) command.addOption(option);
+  command
     .option('--listen <host:port>', 'the HTTPS webhook (default: 127.0.0.1:8443)')
     .option('--metrics-listen <host:port>', 'probes and metrics, over HTTP (default: 127.0.0.1:9090)')
     .option('--tls-cert-file <file>', 'the serving certificate; reloaded when it changes')
@@ -98,10 +98,7 @@ export function readServeOptions(flags: Flags): ServeOptions {
     webhookConfiguration: flags.optional('webhook-configuration', readObjectName),
     settings: flags.settings(),
     kinds: flags.value('workload-kinds', readKinds, ''),
-    scope: {
-      only: flags.optional('watch-namespaces', readNamespaces),
-      except: flags.optional('exclude-namespaces', readNamespaces) ?? [],
-    },
+    scope: readScope(flags),
     limits: {
       maxConcurrentRollouts: flags.value('max-concurrent-rollouts', readCount, '10'),
       rolloutDeadlineMs: flags.value('rollout-deadline', readDuration, '10m'),

@@ -33,7 +33,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     metrics.certificateExpires(expiryOf(next));
   };
   const backend = options.from
-    ? await fileBackend(options.from, log)
+    ? await fileBackend(options.from, options.scope, log)
     : clusterBackend(
         options,
         new KubeClient(new Credentials({ kubeconfig: options.kubeconfig })),

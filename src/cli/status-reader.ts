@@ -218,7 +218,8 @@ export class StatusReader {
     const known = this.#namespaces.get(name);
     if (known) return known;
     const read = this.#live.client.get(pathOf(NAMESPACES, undefined, name), { metadataOnly: true });
-    const info = namespaceInfo((await this.#try(`namespace/${name}: you may not read its settings`, read)) ?? {});
+    const found = await this.#try(`namespace/${name}: you may not read its settings`, read);
+    const info = namespaceInfo(found, this.#live.scope.selects);
     this.#namespaces.set(name, info);
     return info;
   }

@@ -151,7 +151,7 @@ export class Controller {
       if (!record.told) this.#follow(record, record.stored);
       const requeueAt = await reconcile(this.#parts, record);
       if (requeueAt !== 'out-of-scope') return requeueAt;
-      if (isKept()) this.#remember(record.stored);
+      if (isKept()) this.#remember(record.stored).wasOutOfScope = true;
       return undefined;
     } catch (error) {
       record.rollout = { ...record.rollout, starting: false };

@@ -19,7 +19,8 @@ export async function readPlan(
   { workload }: Stored,
   fresh: boolean,
 ): Promise<Planned | undefined> {
-  const write = { type: 'reconcile', finished: progressOf(record.rollout, workload)?.outcome !== undefined } as const;
+  const finished = progressOf(record.rollout, workload)?.outcome !== undefined;
+  const write = { type: 'reconcile', finished, entered: record.wasOutOfScope } as const;
   const provider = sources.providerFor(record.reader);
   const options = { fresh, polled: true, deadline: clock() + READ_TIMEOUT_MS };
   const planned = await planWorkload({ ...installation, provider }, workload, write, options);

@@ -26,6 +26,8 @@ export interface WorkloadRecord {
   journaled: string | undefined;
   /** Its turn under the rate limit, while a write that is not urgent waits. */
   writeTurn: number | undefined;
+  /** Whether an earlier look found its namespace out of scope. */
+  wasOutOfScope: boolean;
   stale: Staleness | undefined;
   reload: ReloadRecord | undefined;
   snapshots: SnapshotRecord | undefined;
@@ -42,6 +44,7 @@ export function newRecord(stored: Stored, onSourceChange: () => void): WorkloadR
     told: undefined,
     journaled: undefined,
     writeTurn: undefined,
+    wasOutOfScope: false,
     stale: undefined,
     reload: undefined,
     snapshots: undefined,

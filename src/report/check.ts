@@ -15,7 +15,7 @@ import { UNRENDERED } from '../sources/documents.ts';
 import { fileProvider, sourceKindOf } from '../sources/file-provider.ts';
 import { errorAt, type Manifest, type Place } from '../sources/manifests.ts';
 import { findingEntry, type FindingEntry, type WorkloadName } from './finding-entry.ts';
-import type { LabelSelector } from './label-selector.ts';
+import type { LabelSelector } from '../core/label-selector.ts';
 
 export interface CheckOptions {
   /** For the objects that name none. */

@@ -62,8 +62,8 @@ export function withUnpinnable({ input: before, fleet }: Planned, unpinnable: Un
  * Gathers a plan's inputs and makes the plan. Undefined for a namespace that is out of scope. Throws when the
  * namespace's settings cannot be read, since they may forbid any change.
  *
- * Namespaces and the key come from watches. They are confirmed only when the outcome would restart pods or forget a
- * baseline, which keeps the common write to one round trip.
+ * Namespaces and the key come from watches. They are confirmed only when the outcome would restart pods, forget a
+ * baseline or skip the namespace, which keeps the common write to one round trip.
  */
 export async function planWorkload(
   installation: Installation,
@@ -90,7 +90,7 @@ export async function planWorkload(
   const fresh = options.fresh && write.type !== 'update';
   const cached = await readSurroundings(installation, workload.namespace, { ...options, fresh });
   const planned = await planIn(cached);
-  if (fresh || !options.fresh || !planned || !isDue(planned.plan)) return planned;
+  if (fresh || !options.fresh || (planned && !isDue(planned.plan))) return planned;
   const confirmed = await readSurroundings(installation, workload.namespace, options);
   return isDeepStrictEqual(confirmed, cached) ? planned : planIn(confirmed);
 }

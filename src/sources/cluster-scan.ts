@@ -4,6 +4,7 @@ import { canDrive, drivenBy, parseDriver } from '../core/workload/driver.ts';
 import { Drivers } from '../core/workload/drivers.ts';
 import type { WorkloadKind } from '../core/workload/kinds.ts';
 import { matchesAny, type Pattern } from '../core/settings/patterns.ts';
+import type { Scope } from '../core/settings/scope.ts';
 import type { Layer } from '../core/settings/values.ts';
 import { resolveSettings } from '../core/settings/settings.ts';
 import { sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
@@ -29,6 +30,7 @@ export interface ScanRequest {
   readonly selector: string | undefined;
   readonly systemNamespace: string;
   readonly kinds: readonly WorkloadKind[];
+  readonly scope: Scope;
   readonly flags: Layer;
   readonly keys: Keyring | undefined;
 }
@@ -87,8 +89,9 @@ class Scanner {
   }
 
   async #readNamespaces(): Promise<void> {
-    const { client, namespace, systemNamespace } = this.#request;
-    const keep = (item: Json): void => void this.#namespaces.set(meta(item, 'name'), namespaceInfo(item));
+    const { client, namespace, systemNamespace, scope } = this.#request;
+    const keep = (item: Json): void =>
+      void this.#namespaces.set(meta(item, 'name'), namespaceInfo(item, scope.selects));
     if (namespace === undefined) {
       await this.#list(NAMESPACES, { metadataOnly: true }, keep);
       return;

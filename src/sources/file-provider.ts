@@ -1,3 +1,4 @@
+import type { LabelSelector } from '../core/label-selector.ts';
 import { findSourceKind, type SourceKind } from '../core/source/kinds.ts';
 import { readSource, MISSING, type Reading } from '../core/source/reading.ts';
 import type { Keyring } from '../core/stamp/stamp.ts';
@@ -11,7 +12,7 @@ export function sourceKindOf({ resource }: Manifest): SourceKind | undefined {
 }
 
 /** Sources from manifests. A later one replaces an earlier one, and one with no namespace is in every namespace. */
-export function fileProvider(manifests: readonly Manifest[], keys: Keyring): Provider {
+export function fileProvider(manifests: readonly Manifest[], keys: Keyring, selects?: LabelSelector): Provider {
   const sources = new Map<string, Reading>();
   const namespaces = new Map<string, NamespaceInfo>();
   for (const manifest of manifests) {
@@ -19,7 +20,7 @@ export function fileProvider(manifests: readonly Manifest[], keys: Keyring): Pro
     const kind = sourceKindOf(manifest);
     if (kind)
       sources.set(`${meta(resource, 'namespace')}/${kind}/${meta(resource, 'name')}`, readSource(kind, resource));
-    if (resource.kind === 'Namespace') namespaces.set(meta(resource, 'name'), namespaceInfo(resource));
+    if (resource.kind === 'Namespace') namespaces.set(meta(resource, 'name'), namespaceInfo(resource, selects));
   }
   return {
     read: async (namespace, wanted) =>

@@ -1,22 +1,27 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { at, errorMessage, stringMap, type Json } from '../core/json.ts';
+import type { LabelSelector } from '../core/label-selector.ts';
 import { EXCLUDE_LABEL, SETTING_PREFIX } from '../core/settings/settings.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { meta, NAMESPACES, pathOf } from '../kube/resources.ts';
 import { pause } from '../kube/retry.ts';
 import { watch, type WatchContext } from '../kube/watch.ts';
 import { until } from './deadline.ts';
-import type { NamespaceInfo, ReadOptions } from './provider.ts';
+import { PLAIN_NAMESPACE, type NamespaceInfo, type ReadOptions } from './provider.ts';
 import { SharedReads } from './shared-reads.ts';
 
 const METADATA = { metadataOnly: true };
 const POLL_MS = 3000;
 
-export function namespaceInfo(namespace: Json): NamespaceInfo {
+/** A namespace that could not be read has no settings, and its labels exclude nothing. */
+export function namespaceInfo(namespace: Json | undefined, selects: LabelSelector | undefined): NamespaceInfo {
+  if (!namespace) return PLAIN_NAMESPACE;
+  const labels = stringMap(at(namespace, 'metadata', 'labels'));
+  const selected = selects?.(labels) ?? true;
   return {
     annotations: stringMap(at(namespace, 'metadata', 'annotations'), (key) => key.startsWith(SETTING_PREFIX)),
-    excluded: at(namespace, 'metadata', 'labels', EXCLUDE_LABEL) === 'true',
+    excluded: labels[EXCLUDE_LABEL] === 'true' ? 'labelled' : !selected && 'unselected',
   };
 }
 
@@ -25,6 +30,7 @@ export interface NamespacesOptions {
   readonly log: Logger;
   /** The only ones to read, for an installation that runs on Roles. Undefined for all. */
   readonly only: readonly string[] | undefined;
+  readonly selects: LabelSelector | undefined;
   /** With no name after a gap in the watch, during which a direct read may have seen what the watch did not. */
   onChange(name?: string): void;
 }
@@ -57,12 +63,13 @@ export class Namespaces {
   }
 
   #watch(context: WatchContext): Promise<void> {
+    const { selects } = this.#options;
     const path = pathOf(NAMESPACES);
     const sync = async (signal: AbortSignal): Promise<string> => {
       const gone = new Set(this.#known.keys());
       const version = await this.#options.client.list(path, { ...METADATA, signal }, (namespace) => {
         gone.delete(meta(namespace, 'name'));
-        this.#known.set(meta(namespace, 'name'), namespaceInfo(namespace));
+        this.#known.set(meta(namespace, 'name'), namespaceInfo(namespace, selects));
       });
       for (const name of gone) this.#known.delete(name);
       this.#options.onChange();
@@ -70,7 +77,7 @@ export class Namespaces {
     };
     const onChange = (namespace: Json, deleted: boolean): void => {
       if (deleted) this.#known.delete(meta(namespace, 'name'));
-      else this.#update(meta(namespace, 'name'), namespaceInfo(namespace));
+      else this.#update(meta(namespace, 'name'), namespaceInfo(namespace, selects));
     };
     const onHealth = (healthy: boolean): void => void (this.#watching = healthy);
     return watch({ name: 'namespaces', path, options: METADATA, sync, onChange, onHealth }, context);
@@ -89,7 +96,7 @@ export class Namespaces {
 
   #read(name: string): Promise<NamespaceInfo> {
     return this.#reads.read(name, async () => {
-      const info = namespaceInfo((await this.#fetch(name)) ?? {});
+      const info = namespaceInfo(await this.#fetch(name), this.#options.selects);
       if (this.#options.only) this.#update(name, info);
       return info;
     });

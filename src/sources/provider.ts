@@ -5,8 +5,8 @@ import type { Keyring } from '../core/stamp/stamp.ts';
 
 export interface NamespaceInfo {
   readonly annotations: StringMap;
-  /** Whether its label takes it out of scope. */
-  readonly excluded: boolean;
+  /** Whether its labels take it out of scope: the exclude label, or others that this installation does not select. */
+  readonly excluded: false | 'labelled' | 'unselected';
 }
 
 export const PLAIN_NAMESPACE: NamespaceInfo = { annotations: {}, excluded: false };

@@ -1,28 +1,17 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Command } from 'commander';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { findHelm } from '../../scripts/control-plane/binaries.ts';
 import { CHART, DEPLOY, generateManifests, renderChart } from '../../scripts/manifests.ts';
-import { Flags } from '../../src/cli/flags.ts';
-import { declareServeOptions, readServeOptions } from '../../src/cli/serve-options.ts';
-import { CERT_MANAGER, EVERY_OPTION, ofKind, podOf } from './values.ts';
+import { PROVIDER_NAMESPACES } from '../../src/core/settings/scope.ts';
+import { CERT_MANAGER, EVERY_OPTION, ofKind, optionsOf, podOf } from './values.ts';
 
 const helm3 = await findHelm(3);
 const helm4 = await findHelm(4);
 const render = (values, namespace?) => renderChart(helm4, { values, namespace, apis: CERT_MANAGER });
 const webhooksOf = (objects) => ofKind(objects, 'MutatingWebhookConfiguration');
 const PEM = '-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n';
-
-/** The container's arguments, as the program reads them. */
-function optionsOf(objects) {
-  const [name, ...args] = podOf(objects).containers[0].args;
-  expect(name).toBe('serve');
-  const command = new Command().exitOverride();
-  declareServeOptions(command);
-  return readServeOptions(new Flags(command.parse(args, { from: 'user' }).opts()));
-}
 
 describe('the chart', () => {
   it('matches the generated manifests; if not, run `npx tsx scripts/manifests.ts`', async () => {
@@ -50,11 +39,17 @@ describe('the chart', () => {
       webhookConfiguration: 'restamp-tools',
       listen: { host: '::', port: 8443 },
       settings: { mode: 'warn', bakeMs: 90_000, window: { windows: [{}, {}] } },
-      scope: { only: ['a', '123'], except: expect.arrayContaining(['kube-system', 'tools', 'argocd']) },
+      scope: { only: ['a', '123'] },
       limits: { haltAfter: 5, replicatedSources: ['secret/pull', 'configmap/ca'] },
       shutdownDelayMs: 5000,
     });
+    for (const name of ['kube-system', 'tools', 'argocd']) expect(name).toMatch(options.scope.except);
     expect(options.kinds.map(({ kind }) => kind)).toContain('Rollout');
+  });
+
+  it("has the program's own default for the providers' namespaces", async () => {
+    const { providerNamespaces } = parse(await readFile(join(CHART, 'values.yaml'), 'utf8'));
+    expect(providerNamespaces).toEqual(PROVIDER_NAMESPACES);
   });
 
   it('registers a webhook that fails open, and leaves out the fields that others write', async () => {
@@ -82,6 +77,8 @@ describe('the chart', () => {
     [{ replicatedSources: ['pull'] }, /replicatedSources.*does not match/],
     [{ watchNamespaces: ['argocd'] }, /watchNamespaces names argocd, which is left alone/],
     [{ pinning: { enabled: true, namespaces: ['argocd'] } }, /pinning.namespaces names argocd/],
+    [{ watchNamespaces: ['a-1'], excludeNamespaces: ['a-*'] }, /watchNamespaces names a-1/],
+    [{ pinning: { enabled: true, namespaces: ['openshift-dns'] } }, /pinning.namespaces names openshift-dns/],
     [{ watchNamespaces: ['a'], pinning: { enabled: true, namespaces: ['b'] } }, /pinning.namespaces names b/],
     [{ extraArgs: ['--watch-namespaces=a'] }, /Use the values watchNamespaces/],
     [{ tls: { mode: 'secret', secret: { caBundle: PEM } } }, /needs tls.secret.name/],
@@ -148,6 +145,7 @@ describe('the certificate', () => {
     expect(ofKind(objects, 'Issuer', ca.issuerRef.name).spec).toEqual({ selfSigned: {} });
     expect(podOf(objects).volumes[0].secret.secretName).toBe(leaf.secretName);
     expect(webhooksOf(objects).metadata.annotations).toEqual({
+      'admissions.enforcer/disabled': 'true',
       'cert-manager.io/inject-ca-from': 'restamp-system/restamp',
       'restamp.dev/external-ca': 'true',
     });

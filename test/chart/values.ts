@@ -1,3 +1,8 @@
+import { Command } from 'commander';
+import { expect } from 'vitest';
+import { Flags } from '../../src/cli/flags.ts';
+import { declareServeOptions, readServeOptions } from '../../src/cli/serve-options.ts';
+
 export const CERT_MANAGER = ['cert-manager.io/v1'];
 
 export const EVERY_OPTION = {
@@ -24,4 +29,13 @@ export function ofKind(objects, kind, name?) {
 
 export function podOf(objects) {
   return ofKind(objects, 'Deployment').spec.template.spec;
+}
+
+/** The container's arguments, as the program reads them. */
+export function optionsOf(objects) {
+  const [name, ...args] = podOf(objects).containers[0].args;
+  expect(name).toBe('serve');
+  const command = new Command().exitOverride();
+  declareServeOptions(command);
+  return readServeOptions(new Flags(command.parse(args, { from: 'user' }).opts()));
 }

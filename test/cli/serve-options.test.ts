@@ -25,6 +25,9 @@ test.each([
   ['--bake', 'long', 'is no duration'],
   ['--window', '', 'it is empty; remove it'],
   ['--window', '0 0 31 2 * for 1h', 'never opens; write it like'],
+  ['--exclude-namespaces', 'team.*', 'a pattern like team-*'],
+  ['--exclude-namespaces', '!team-*', 'the name of a namespace'],
+  ['--namespace-selector', 'tier in prod', 'expected a label selector'],
   ['--replicated-sources', 'pull', 'like secret/pull'],
   ['--replicated-sources', 'secret/team/pull', 'with no namespace'],
 ])('%s %j is a usage error that says "%s"', (flag, value, cause) => {

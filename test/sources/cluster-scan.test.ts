@@ -17,7 +17,10 @@ const client = {
 test.each([undefined, 'team=shop'])(
   "with the selector %s, a driven Deployment gets its Rollout's pods",
   async (selector) => {
-    const { workloads } = await scanCluster({ client, selector, kinds: [DEPLOYMENT, ROLLOUT], flags: {} }, () => {});
+    const { workloads } = await scanCluster(
+      { client, selector, kinds: [DEPLOYMENT, ROLLOUT], scope: {}, flags: {} },
+      () => {},
+    );
     expect(workloads).toMatchObject([{ workload: { name: 'web', progress: { desired: 3 } }, pods: [{ name: 'a' }] }]);
   },
 );

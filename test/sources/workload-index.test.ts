@@ -24,7 +24,7 @@ async function started(overrides = {}, clock = () => 0) {
     },
     ...overrides,
   };
-  const index = new WorkloadIndex({ kinds: [DEPLOYMENT, ROLLOUT], scope: { except: [] }, clock });
+  const index = new WorkloadIndex({ kinds: [DEPLOYMENT, ROLLOUT], scope: {}, clock });
   index.follow({
     client,
     log: { warn() {} },

@@ -30,16 +30,14 @@
 {{- end }}
 
 {{- define "restamp.canaryWebhooks" -}}
-- name: routes.restamp.dev
-  failurePolicy: Ignore
-  reinvocationPolicy: Never
-  sideEffects: None
-  {{- include "restamp.webhookFields" . | nindent 2 }}
-  matchConditions:
+- {{ include "restamp.webhookFields" (dict "root" . "name" "routes.restamp.dev") | indent 2 | trim }}
     - name: steered-by-a-release
       expression: >-
         [object, oldObject].exists(route, route != null && has(route.metadata.annotations) &&
         route.metadata.annotations.exists(key, key == 'restamp.dev/steered' || key.startsWith('traffic.restamp.dev/')))
+  failurePolicy: Ignore
+  reinvocationPolicy: Never
+  sideEffects: None
   rules:
     {{- range $group, $resource := dict "" "services" "networking.istio.io" "virtualservices" "gateway.networking.k8s.io" "httproutes" }}
     - apiGroups: [{{ quote $group }}]
@@ -48,18 +46,16 @@
       operations: [CREATE, UPDATE]
       scope: Namespaced
     {{- end }}
-- name: canaries.restamp.dev
-  {{- /* Restamp acts on the author's word. The exclude label is no way round the check, since it can be removed later. */}}
-  failurePolicy: Fail
-  reinvocationPolicy: IfNeeded
-  sideEffects: None
-  {{- include "restamp.webhookFields" (merge (dict "evenIfLabelled" true) (pick . "Values" "Release")) | nindent 2 }}
-  matchConditions:
+{{- /* Restamp acts on the author's word. A namespace's labels are no way round the check, since they can change later. */}}
+- {{ include "restamp.webhookFields" (dict "root" . "name" "canaries.restamp.dev" "evenIfLabelled" true) | indent 2 | trim }}
     - name: asks-for-something-new
       expression: >-
         request.operation == 'CREATE' || object.spec != oldObject.spec ||
         ['restamp.dev/promote', 'restamp.dev/abort'].exists(key,
         object.metadata.?annotations[?key].orValue('') != oldObject.metadata.?annotations[?key].orValue(''))
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
   rules:
     - apiGroups: [restamp.dev]
       apiVersions: ["*"]

@@ -1,9 +1,8 @@
 {{- if .Values.pinning.enabled }}
 {{- $name := printf "%s-pinning" (include "restamp.globalName" .) }}
-{{- $excluded := include "restamp.excludedNamespaces" . | fromJsonArray }}
 {{- range .Values.pinning.namespaces }}
-{{- if or (has . $excluded) (and $.Values.watchNamespaces (not (has . $.Values.watchNamespaces))) }}
-{{- fail (printf "pinning.namespaces names %s, which Restamp does not cover. Remove it there, or see watchNamespaces and excludeNamespaces." .) }}
+{{- if or (include "restamp.leavesAlone" (dict "root" $ "name" .)) (and $.Values.watchNamespaces (not (has . $.Values.watchNamespaces))) }}
+{{- fail (printf "pinning.namespaces names %s, which Restamp does not cover. Remove it there, or see watchNamespaces, excludeNamespaces and providerNamespaces." .) }}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

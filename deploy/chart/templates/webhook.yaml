@@ -1,4 +1,5 @@
-{{- $annotations := deepCopy (.Values.webhook.annotations | default dict) }}
+{{- /* AKS would add to the selectors, and Helm 4 could then not change them. providerNamespaces spares its namespaces. */}}
+{{- $annotations := merge (deepCopy (.Values.webhook.annotations | default dict)) (dict "admissions.enforcer/disabled" "true") }}
 {{- if ne .Values.tls.mode "selfSigned" }}
 {{- $_ := set $annotations "restamp.dev/external-ca" "true" }}
 {{- end }}
@@ -11,19 +12,15 @@ metadata:
   name: {{ include "restamp.globalName" . }}
   labels:
     {{- include "restamp.labels" . | nindent 4 }}
-  {{- with $annotations }}
   annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+    {{- toYaml $annotations | nindent 4 }}
 webhooks:
-  - name: workloads.restamp.dev
+  - {{ include "restamp.webhookFields" (dict "root" . "name" "workloads.restamp.dev") | indent 4 | trim }}
+      - name: not-an-update-by-restamp
+        expression: request.operation != 'UPDATE' || request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:restamp'
     failurePolicy: Ignore
     reinvocationPolicy: IfNeeded
     sideEffects: {{ ternary "NoneOnDryRun" "None" .Values.pinning.enabled }}
-    {{- include "restamp.webhookFields" . | nindent 4 }}
-    matchConditions:
-      - name: not-an-update-by-restamp
-        expression: request.operation != 'UPDATE' || request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:restamp'
     rules:
       - apiGroups: [apps]
         apiVersions: [v1]
@@ -43,17 +40,11 @@ webhooks:
         scope: Namespaced
       {{- end }}
   {{- if .Values.pinning.enabled }}
-  - name: pods.restamp.dev
+  - {{ include "restamp.webhookFields" (dict "root" . "name" "pods.restamp.dev" "only" .Values.pinning.namespaces) | indent 4 | trim }}
     {{- /* Left alone, a pinned pod would start on live config, which may be what was rolled back. */}}
     failurePolicy: Fail
     reinvocationPolicy: IfNeeded
     sideEffects: NoneOnDryRun
-    {{- include "restamp.webhookFields" . | nindent 4 }}
-        {{- with .Values.pinning.namespaces }}
-        - key: kubernetes.io/metadata.name
-          operator: In
-          values: {{ toJson . }}
-        {{- end }}
     objectSelector:
       matchExpressions:
         - key: restamp.dev/pin

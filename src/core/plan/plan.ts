@@ -104,7 +104,7 @@ function classify({ workload, write, settings }: PlanInput, facts: Facts, undo: 
 function compareAndOffer(input: PlanInput, facts: Facts): Row {
   const { old, dependencies } = facts;
   const { drift, keyLost, state, ...kept } = compared(facts, input.settings.patterns);
-  const pin = deferredPin(input, old);
+  const pin = deferredPin(input, facts, state);
   const due = drift.length > 0 || (facts.pin !== old.pin && !pin);
   // A hold ends with the change that it held. While a source is unread, that change may still be there.
   const hold = !due && dependencies.some(isUnread) ? state.hold : canaryHold(state);

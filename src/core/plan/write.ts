@@ -24,6 +24,8 @@ export type Write =
       readonly type: 'reconcile';
       /** Whether the config rollout that was under way has completed. */
       readonly finished?: boolean | undefined;
+      /** Whether the controller has seen the workload's namespace enter the scope. */
+      readonly entered?: boolean | undefined;
     };
 
 const REVISION = 'deployment.kubernetes.io/revision';

@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { runAudit } from '../../support/audit/program.ts';
 import { admin, cluster } from '../support/api.ts';
 import { base64, configMap, cronJob, deployment, envFrom, job, resource, secret, volume } from '../support/builders.ts';
+import { restampCommand } from '../support/clients.ts';
 import { eventually } from '../support/eventually.ts';
 import { startFaultProxy } from '../support/fault-proxy.ts';
 import { KUBELET, POD } from '../support/kubelet.ts';
@@ -141,6 +142,17 @@ it('across the cluster, each namespace has its own sources and settings, and exc
       { code: 'frozen-env', suppressed: 'disabled', fix: 'bring the namespace into scope' },
     ],
   });
+});
+
+it("a provider's namespace is out of scope", async ({ bare }) => {
+  const ns = await bare({ labels: { 'kubernetes.azure.com/managedby': 'aks' } });
+  await ns.applyAll(configMap('app', { a: '1' }), deployment({ uses: [envFrom('configmap/app')] }));
+  expect((await report(cluster.kubeconfig, '-n', ns.name)).named.app).toMatchObject({
+    sources: [{ onChange: 'nothing' }],
+    optOuts: [{ type: 'excluded-namespace', description: "the namespace is outside Restamp's scope" }],
+  });
+  const { stdout } = await restampCommand(ns, ['status', 'configmap/app']);
+  expect(stdout).toContain('out of its scope');
 });
 
 it("sources named by a setting or by another tool's pattern are read too", async ({ bare }) => {

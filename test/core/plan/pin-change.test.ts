@@ -63,6 +63,13 @@ test('the controller pins a stamped workload that got pin while admission was do
   expect(look({ stored }).stamps).toEqual(decide(manifest('all')).stamps);
 });
 
+test.each([[undefined], [[]]])('a re-apply does not restart an unmarked workload with the uses %j', (uses) => {
+  const stored = workload(uses, { set: { pin: 'all' } });
+  const adopted = reapply({ stored }, config());
+  expect(templateOf(look(adopted))).toEqual(stored.spec.template);
+  expect(adopted.state.pin).toBe('all');
+});
+
 test('a workload in mode warn that does not ask for pinning gets no marks', () => {
   expect(look({ stored: manifest('none') }, config(), inMode('warn')).patch).toEqual([]);
 });

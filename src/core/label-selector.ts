@@ -1,4 +1,4 @@
-import type { StringMap } from '../core/json.ts';
+import type { StringMap } from './json.ts';
 
 export type LabelSelector = (labels: StringMap) => boolean;
 
