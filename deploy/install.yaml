@@ -263,6 +263,7 @@ spec:
             - --webhook-configuration=restamp
             - --exclude-namespaces=kube-system,restamp-system,argocd,cert-manager,flux-system,istio-system
             - --provider-namespaces=openshift,openshift-*,gke-managed-*,gke-gmp-system,gmp-system,amazon-guardduty,kubernetes.azure.com/managedby=aks
+            - --source-kinds=configmap,secret
             - --mode=roll
             - --settle=5s
             - --bake=1m

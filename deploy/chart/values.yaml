@@ -48,6 +48,8 @@ providerNamespaces:
   - kubernetes.azure.com/managedby=aks
 # Cover only namespaces whose labels match, such as {matchLabels: {tier: prod}}. It also takes matchExpressions.
 namespaceSelector: {}
+# The kinds of source to follow. With [configmap], Restamp gets no right to Secrets outside its own namespace.
+sourceKinds: [configmap, secret]
 # Other kinds with a pod template, such as
 # {group: argoproj.io, version: v1alpha1, kind: Rollout, resource: rollouts, templatePath: spec.template}.
 workloadKinds: []

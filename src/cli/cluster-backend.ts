@@ -8,6 +8,7 @@ import { CanaryController } from '../canary/controller.ts';
 import { Controller } from '../controller/controller.ts';
 import { controllerMetrics } from '../controller/metrics.ts';
 import { withoutSystem } from '../core/settings/scope.ts';
+import { followedKinds } from '../core/settings/settings.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import type { Fence, KubeClient } from '../kube/client.ts';
 import { Election } from '../kube/lease.ts';
@@ -42,7 +43,7 @@ export function clusterBackend(
   };
   const namespaces = new Namespaces({ client, log, only, selects: scope.selects, onChange });
   const sources = new ClusterSources(client);
-  const provider = clusterProvider(sources, namespaces, keys);
+  const provider = clusterProvider(sources, namespaces, keys, followedKinds(options.settings));
   const observer = watchMetrics(registry);
   const resync = new Resync({ log, onDoubt: () => sources.forget() });
   const clock = (): number => Date.now();

@@ -5,6 +5,7 @@ import { isObject, text, type Json } from '../core/json.ts';
 import { BUILT_IN_KINDS, type WorkloadKind } from '../core/workload/kinds.ts';
 import { SETTING_PARSERS, SETTINGS_WITHOUT_FLAG, type Layer } from '../core/settings/values.ts';
 import { isSourceId, isValidName, sourceName, type SourceId } from '../core/source/id.ts';
+import { SOURCE_KIND_NAMES, type SourceKind } from '../core/source/kinds.ts';
 import { commaList } from '../core/text.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -51,6 +52,12 @@ export const readSources: Reader<SourceId[]> = (value) =>
     if (isSourceId(item) && isValidName(sourceName(item))) return item;
     throw new InvalidArgumentError('expected sources with no namespace, like secret/pull,configmap/ca');
   });
+
+const readSourceKinds: Reader<SourceKind[]> = (value) => {
+  const kinds = [...new Set(commaList(value))].map(readChoice(SOURCE_KIND_NAMES));
+  if (kinds.length === 0) throw new InvalidArgumentError('expected at least one kind');
+  return kinds;
+};
 
 export const readCount: Reader<number> = (value) => {
   if (!/^\d{1,9}$/.test(value)) throw new InvalidArgumentError('expected a whole number, 0 or more');
@@ -129,7 +136,8 @@ export class Flags {
         }),
       ),
     );
-    return layers.reduce<Layer>((merged, layer) => ({ ...merged, ...layer }), {});
+    const sourceKinds = this.optional('source-kinds', readSourceKinds);
+    return layers.reduce<Layer>((merged, layer) => ({ ...merged, ...layer }), sourceKinds ? { sourceKinds } : {});
   }
 }
 
@@ -153,6 +161,7 @@ export function settingOptions(): Option[] {
     new Option('--bake <duration>', 'how long new pods must stay healthy for a rollout to pass (default: 1m)'),
     new Option('--window <windows>', 'when config rollouts may start, like "0 2 * * 1-5 for 2h in Europe/Berlin"'),
     new Option('--hold [true|false]', 'no config rollouts anywhere'),
+    listOption('--source-kinds <kinds>', 'follow only these; configmap needs no right to read Secrets (default: all)'),
     listOption(
       '--workload-kinds <kinds>',
       'other kinds with a pod template, like argoproj.io/v1alpha1/Rollout=spec.template',

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { errorMessage } from '../core/json.ts';
 import { covers, watchedNamespaces, type Scope } from '../core/settings/scope.ts';
-import { SOURCE_KIND_NAMES } from '../core/source/kinds.ts';
+import { followedKinds } from '../core/settings/settings.ts';
 import type { Clock } from '../core/time.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import { Journal } from '../journal/journal.ts';
@@ -72,6 +72,7 @@ export class Controller {
     this.#sweeper = new Sweeper(
       {
         scopes: watchedNamespaces(scope),
+        kinds: followedKinds(installation.flags),
         graceMs: limits.snapshotGraceMs,
         clock,
         covers: (name) => this.#covers(name),
@@ -100,7 +101,7 @@ export class Controller {
   }
 
   async start(): Promise<void> {
-    const { index, scope, metrics, clock } = this.#options;
+    const { installation, index, scope, metrics, clock } = this.#options;
     const { log, signal } = this.#context;
     metrics.show(() => ({
       now: clock(),
@@ -110,7 +111,8 @@ export class Controller {
     }));
     signal.addEventListener('abort', () => metrics.show(undefined), { once: true });
     for (const namespace of watchedNamespaces(scope))
-      for (const kind of SOURCE_KIND_NAMES) void this.#parts.sources.follow(kind, namespace, this.#context);
+      for (const kind of followedKinds(installation.flags))
+        void this.#parts.sources.follow(kind, namespace, this.#context);
     await index.catchUp();
     if (signal.aborted) return;
     index.subscribe((key, before, after) => this.#onWorkload(key, before, after), signal);

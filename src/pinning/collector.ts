@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { at, errorMessage, object, parseJson, stringMap, text, type Json } from '../core/json.ts';
 import { SNAPSHOT_LABEL, SNAPSHOT_OF, snapshotName, snapshotsNamedBy } from '../core/stamp/snapshot.ts';
 import { isSourceId, sourceName } from '../core/source/id.ts';
-import { SOURCE_KINDS } from '../core/source/kinds.ts';
+import { SOURCE_KINDS, type SourceKind } from '../core/source/kinds.ts';
 import { storedState } from '../core/stamp/state-entry.ts';
 import { parseState } from '../core/stamp/state.ts';
 import { findUses } from '../core/source/uses.ts';
@@ -31,6 +31,7 @@ interface Snapshot {
 export interface CollectorOptions {
   readonly client: KubeClient;
   readonly log: Logger;
+  readonly kinds: readonly SourceKind[];
   readonly graceMs: number;
   readonly clock: Clock;
 }
@@ -79,7 +80,7 @@ export class Collector {
     namespace: string | undefined,
     visit: (resource: Resource, snapshot: Json) => void,
   ): Promise<void> {
-    for (const resource of Object.values(SOURCE_KINDS)) {
+    for (const resource of this.#options.kinds.map((kind) => SOURCE_KINDS[kind])) {
       const options = { metadataOnly: true, query: { labelSelector: `${SNAPSHOT_LABEL}=true` } };
       await this.#options.client.list(pathOf(resource, namespace), options, (item) => {
         if (isOurs(item)) visit(resource, item);

@@ -1,6 +1,6 @@
-import { isStamping } from '../core/settings/settings.ts';
+import { followedKinds, isStamping } from '../core/settings/settings.ts';
 import { ACCEPT, serves } from '../core/stamp/snapshot.ts';
-import { isValidName, sourceName, type SourceId } from '../core/source/id.ts';
+import { isValidName, sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
 import { isOverLimit, type Reading } from '../core/source/reading.ts';
 import { stampOf, type Stamp } from '../core/stamp/stamp.ts';
 import { plain } from '../core/text.ts';
@@ -44,7 +44,9 @@ export async function pinPod(context: PodContext, request: PodRequest): Promise<
   const { stamps, uses } = pod;
   const stamped = [...new Set(uses.map((use) => use.source))].flatMap((source): Reference[] => {
     const stamp = stampOf(stamps, source);
-    return stamp?.pinned ? [{ source, stamp, uses: uses.filter((use) => use.source === source) }] : [];
+    // A snapshot that Restamp may not read cannot be verified, so the pod gets the live source.
+    const pinned = stamp?.pinned && followedKinds(context.flags).includes(sourceKind(source));
+    return pinned ? [{ source, stamp, uses: uses.filter((use) => use.source === source) }] : [];
   });
   if (stamped.length === 0) return { patch: [] };
 

@@ -1,4 +1,5 @@
 import { errorMessage } from '../core/json.ts';
+import type { SourceKind } from '../core/source/kinds.ts';
 import { stampsId } from '../core/stamp/stamp.ts';
 import type { Clock } from '../core/time.ts';
 import type { Workload } from '../core/workload/workload.ts';
@@ -9,6 +10,7 @@ import { WorkQueue } from '../kube/work-queue.ts';
 export interface SweeperOptions {
   /** The namespaces that are watched; undefined stands for all. */
   readonly scopes: readonly (string | undefined)[];
+  readonly kinds: readonly SourceKind[];
   readonly graceMs: number;
   readonly clock: Clock;
   covers(namespace: string): Promise<boolean>;
@@ -28,7 +30,8 @@ export class Sweeper {
 
   constructor(options: SweeperOptions, { client, log, signal }: WatchContext) {
     this.#options = options;
-    this.#collector = new Collector({ client, log, graceMs: options.graceMs, clock: options.clock });
+    const { kinds, graceMs, clock } = options;
+    this.#collector = new Collector({ client, log, kinds, graceMs, clock });
     this.#queue = new WorkQueue({
       workers: 1,
       signal,

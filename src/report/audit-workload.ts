@@ -7,6 +7,7 @@ import { isStamping } from '../core/settings/settings.ts';
 import type { Dependency } from '../core/plan/dependencies.ts';
 import type { Assessment } from '../sources/assess.ts';
 import type { AuditedWorkload, AuditFinding, Feed, OnChange, OptOut } from './audit-report.ts';
+import { UNTRACKED } from './delivery.ts';
 import { findingEntry } from './finding-entry.ts';
 import type { Freshness, WorkloadFreshness } from './freshness.ts';
 
@@ -96,8 +97,10 @@ function optOutsOf({ input: { workload, settings }, plan, exclusion }: Examined)
   if (exclusion) return [{ type: 'excluded-namespace', description: exclusion }];
   if (workload.kind.runsToCompletion || plan.dependencies.length === 0) return [];
   const description = `the mode is ${settings.mode}${settings.modeFromOwner ? ', as the workload has an owner' : ''}`;
-  const ignored = plan.dependencies
-    .filter(({ untracked }) => untracked === 'ignored')
-    .map(({ source }): OptOut => ({ type: 'ignored-source', source, description: `${source} is ignored` }));
+  const ignored = plan.dependencies.flatMap(({ source, untracked }): OptOut[] =>
+    untracked === 'ignored' || untracked === 'unfollowed'
+      ? [{ type: 'ignored-source', source, description: `${source} is ${UNTRACKED[untracked]}` }]
+      : [],
+  );
   return isStamping(settings.mode) ? ignored : [{ type: 'mode', description }, ...ignored];
 }

@@ -4,7 +4,7 @@ import { isStamping } from '../core/settings/settings.ts';
 import type { SourceId } from '../core/source/id.ts';
 import { stampOf, type Coverage } from '../core/stamp/stamp.ts';
 import type { ManualTrait } from '../core/workload/adapters/adapter.ts';
-import type { Dependency } from '../core/plan/dependencies.ts';
+import { isAwaited, type Dependency } from '../core/plan/dependencies.ts';
 import type { Use } from '../core/source/uses.ts';
 import type { Assessment } from '../sources/assess.ts';
 
@@ -23,6 +23,14 @@ export interface UseEntry extends Pick<Use, 'container' | 'via' | 'target'> {
   readonly keys: Coverage;
   readonly updatesInPlace: boolean;
 }
+
+/** Why Restamp leaves a source alone, in words that follow "the source is". */
+export const UNTRACKED: Readonly<Record<NonNullable<Dependency['untracked']>, string>> = {
+  ignored: 'ignored',
+  'cluster-managed': 'cluster-managed',
+  'over-limit': 'over-limit',
+  unfollowed: 'left out by --source-kinds',
+};
 
 /** `covered` says whether the namespace is in Restamp's scope. */
 export function deliveryOf(assessment: Assessment, dependency: Dependency, covered: boolean): Delivery {
@@ -55,7 +63,7 @@ function effectOf({ input, plan }: Assessment, dependency: Dependency): readonly
   const { workload, settings } = input;
   const { untracked, rolls, refreshes } = dependency;
   if (workload.kind.runsToCompletion) return ['next-run', 'the next run reads it'];
-  if (untracked) return ['nothing', `Restamp does not roll: the source is ${untracked}`];
+  if (untracked) return ['nothing', `Restamp does not roll: the source is ${UNTRACKED[untracked]}`];
   if (!isStamping(settings.mode)) {
     const why = settings.modeFromOwner ? 'the workload has an owner' : `the mode is ${settings.mode}`;
     return ['nothing', `Restamp does not roll: ${why}`];
@@ -64,7 +72,7 @@ function effectOf({ input, plan }: Assessment, dependency: Dependency): readonly
   if (settings.hold || workload.state.hold?.reason === 'setting')
     return ['held', 'Restamp acts once the hold is lifted'];
   if (!rolls) return ['refreshes', 'Restamp refreshes the files, with no restart'];
-  if (plan.dependencies.some(({ missing }) => missing)) return ['held', 'Restamp rolls once no config is missing'];
+  if (plan.dependencies.some(isAwaited)) return ['held', 'Restamp rolls once no config is missing'];
   if (isGuarded(plan, dependency)) return ['rolls', 'Restamp tries it on a canary, then rolls the pods'];
   if (settings.mode === 'on-apply') return ['rolls-on-apply', 'Restamp rolls the pods at the next apply'];
   const { manual } = workload.strategy;

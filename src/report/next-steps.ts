@@ -4,7 +4,7 @@ import { guardOf } from '../core/stamp/canary-hold.ts';
 import { heldProblem } from '../core/findings/held.ts';
 import type { ManualTrait } from '../core/workload/adapters/adapter.ts';
 import { isApps } from '../core/workload/kinds.ts';
-import { isUnread } from '../core/plan/dependencies.ts';
+import { isAwaited, isUnread } from '../core/plan/dependencies.ts';
 import { isComplete, type Progress } from '../core/workload/progress.ts';
 import { isStamping } from '../core/settings/settings.ts';
 import { ACCEPT } from '../core/stamp/snapshot.ts';
@@ -91,13 +91,11 @@ function rejection(given: Circumstances): Step[] {
 }
 
 function missing({ plan }: Circumstances): Step[] {
-  return plan.dependencies
-    .filter((dependency) => dependency.missing)
-    .map(({ source, missingKeys }) => ({
-      reason: 'missing',
-      cause: `${source} ${missingKeys.length > 0 ? `lacks ${missingKeys.join(', ')}` : 'is missing'}, so nothing rolls`,
-      action: 'Create what is missing, or mark it optional',
-    }));
+  return plan.dependencies.filter(isAwaited).map(({ source, missingKeys }) => ({
+    reason: 'missing',
+    cause: `${source} ${missingKeys.length > 0 ? `lacks ${missingKeys.join(', ')}` : 'is missing'}, so nothing rolls`,
+    action: 'Create what is missing, or mark it optional',
+  }));
 }
 
 function holdStep(given: Circumstances, hold: Hold): Step {

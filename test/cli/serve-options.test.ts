@@ -28,6 +28,8 @@ test.each([
   ['--exclude-namespaces', 'team.*', 'a pattern like team-*'],
   ['--exclude-namespaces', '!team-*', 'the name of a namespace'],
   ['--namespace-selector', 'tier in prod', 'expected a label selector'],
+  ['--source-kinds', 'configmaps', 'one of configmap, secret'],
+  ['--source-kinds', '', 'at least one kind'],
   ['--replicated-sources', 'pull', 'like secret/pull'],
   ['--replicated-sources', 'secret/team/pull', 'with no namespace'],
 ])('%s %j is a usage error that says "%s"', (flag, value, cause) => {

@@ -66,7 +66,11 @@ export function statusOf(stored, sources, pods, options = {}) {
     resource,
     'shop',
   );
-  const resolved = resolveSettings(workload, { flags: {}, namespace: settings(namespace), system: settings(system) });
+  const resolved = resolveSettings(workload, {
+    flags: options.flags ?? {},
+    namespace: settings(namespace),
+    system: settings(system),
+  });
   const input = {
     workload,
     write: { type: 'reconcile' },

@@ -1,7 +1,11 @@
+{{- define "restamp.sourceResources" -}}
+[{{ range $index, $kind := .Values.sourceKinds }}{{ if $index }}, {{ end }}{{ $kind }}s{{ end }}]
+{{- end }}
+
 {{/* What Restamp may do in every namespace that it covers. */}}
 {{- define "restamp.coveredRules" -}}
 - apiGroups: [""]
-  resources: [configmaps, secrets]
+  resources: {{ include "restamp.sourceResources" . }}
   verbs: [get, list, watch]
 - apiGroups: [apps]
   resources: [deployments, statefulsets, daemonsets]
@@ -36,7 +40,7 @@
 {{/* To make and collect snapshots, and to free a StatefulSet that is stuck on a broken pod. */}}
 {{- define "restamp.pinningRules" -}}
 - apiGroups: [""]
-  resources: [configmaps, secrets]
+  resources: {{ include "restamp.sourceResources" . }}
   verbs: [create, delete]
 - apiGroups: [apps]
   resources: [replicasets, controllerrevisions]

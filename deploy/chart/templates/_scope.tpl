@@ -117,6 +117,7 @@ value that is there. So a live selector is kept if it differs from the wanted on
 {{- with $terms }}
 - --namespace-selector={{ join "," . }}
 {{- end }}
+- --source-kinds={{ join "," .Values.sourceKinds }}
 {{- range .Values.workloadKinds }}
 - --workload-kinds={{ .group }}/{{ .version }}/{{ .kind }}={{ .templatePath | default "spec.template" }}
 {{- end }}

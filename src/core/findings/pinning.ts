@@ -1,4 +1,5 @@
 import type { Choice } from '../plan/choice.ts';
+import { isPinnedAt } from '../plan/dependencies.ts';
 import type { Plan, PlanInput } from '../plan/plan.ts';
 import { SET_MODE, warning, type Finding } from './finding.ts';
 import { settingPath } from '../settings/own.ts';
@@ -22,7 +23,19 @@ export function pinFindings(input: PlanInput, plan: Plan, choice: Choice): Findi
       fix: `change the source, or annotate the workload ${ACCEPT}=true`,
     }),
   );
-  return [...(input.settings.pin ? refusals(input, plan, choice) : []), ...pinChange(input, plan, choice), ...rejected];
+  const unmet = input.settings.pin ? [...refusals(input, plan, choice), ...unfollowed(input, plan)] : [];
+  return [...unmet, ...pinChange(input, plan, choice), ...rejected];
+}
+
+function unfollowed({ settings }: PlanInput, { dependencies }: Plan): Finding[] {
+  const advice = {
+    problem: 'stays live, since this Restamp does not follow its kind',
+    fix: 'pin only what it follows',
+  };
+  const level = settings.pin === 'unreadable' ? undefined : settings.pin;
+  return dependencies
+    .filter(({ source, uses, untracked }) => untracked === 'unfollowed' && uses.length > 0 && isPinnedAt(level, source))
+    .map(({ source }) => warning('cannot-pin', { subject: source, source, ...advice }));
 }
 
 function refusals(

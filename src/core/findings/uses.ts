@@ -122,6 +122,7 @@ const ROLLS = [
 /** Undefined when Restamp already rolls for the source. */
 export function howToRoll(settings: Settings, { untracked }: Dependency): Fix | undefined {
   if (untracked === 'ignored') return { fix: 'stop ignoring it, or restart by hand' };
+  if (untracked === 'unfollowed') return { fix: 'restart by hand; this Restamp does not follow its kind' };
   if (untracked === 'cluster-managed') return { fix: 'name it in restamp.dev/extra' };
   if (isStamping(settings.mode)) return undefined;
   return settings.modeFromOwner ? { fix: "restart it through the workload's owner" } : SET_MODE;

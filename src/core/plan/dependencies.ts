@@ -24,10 +24,10 @@ const NOT_COVERED = { rolls: undefined, refreshes: undefined, files: undefined }
 export interface Dependency {
   readonly source: SourceId;
   readonly uses: readonly Use[];
-  /** Undefined for a source that is not read, because the cluster manages it. */
+  /** Undefined for a source that is not read, because the cluster manages it or Restamp does not follow its kind. */
   readonly reading: Reading | undefined;
   /** Why Restamp leaves it alone. */
-  readonly untracked: 'ignored' | 'cluster-managed' | 'over-limit' | undefined;
+  readonly untracked: 'ignored' | 'cluster-managed' | 'over-limit' | 'unfollowed' | undefined;
   /** The keys whose change needs a rollout, and those whose change needs only fresh files. */
   readonly rolls: Coverage | undefined;
   readonly refreshes: Coverage | undefined;
@@ -54,6 +54,11 @@ export interface Dependency {
 /** Whether the source should get a stamp, but it or the checksum key could not be read. */
 export function isUnread({ rolls, values }: Dependency): boolean {
   return rolls !== undefined && values.length === 0;
+}
+
+/** Whether its lack keeps Restamp from rolling. A report can see that an unfollowed source is missing, but Restamp cannot. */
+export function isAwaited({ missing, untracked }: Dependency): boolean {
+  return missing && untracked !== 'unfollowed';
 }
 
 function allSources(workload: Workload, settings: Settings): SourceId[] {
@@ -85,7 +90,7 @@ export function findDependencies(
   for (const use of workload.uses) usesOf.get(use.source)?.push(use);
   return [...usesOf].map(([source, uses]) => {
     const reading = readingOf(source, settings, readings);
-    const untracked = reading === OVER_LIMIT ? 'over-limit' : whyUntracked(source, settings, reading);
+    const untracked = whyOutOfReach(source, settings, reading) ?? whyUntracked(source, settings, reading);
     const { rolls, refreshes, files } = untracked ? NOT_COVERED : coverageOf(source, uses, settings);
     const lacking = whatIsMissing(uses, reading);
     const pinnable = isPinnedAt(pin, source) && uses.length > 0 && rolls !== undefined && !refreshes;
@@ -108,13 +113,22 @@ export function findDependencies(
   });
 }
 
-function isPinnedAt(pin: PinLevel | undefined, source: SourceId): boolean {
+export function isPinnedAt(pin: PinLevel | undefined, source: SourceId): boolean {
   return pin === 'all' || (pin === 'configmaps' && !SOURCE_KINDS[sourceKind(source)].confidential);
 }
 
 function readingOf(source: SourceId, settings: Settings, readings: Readings): Reading | undefined {
   if (CLUSTER_MANAGED.has(source) && !settings.extra.has(source)) return undefined;
-  return readings.get(source) ?? OVER_LIMIT;
+  return readings.get(source) ?? (isFollowed(source, settings) ? OVER_LIMIT : undefined);
+}
+
+function isFollowed(source: SourceId, { sourceKinds }: Settings): boolean {
+  return sourceKinds.includes(sourceKind(source));
+}
+
+function whyOutOfReach(source: SourceId, settings: Settings, reading: Reading | undefined): Dependency['untracked'] {
+  if (!isFollowed(source, settings)) return 'unfollowed';
+  return reading === OVER_LIMIT ? 'over-limit' : undefined;
 }
 
 function whyUntracked(source: SourceId, settings: Settings, reading: Reading | undefined): Dependency['untracked'] {

@@ -9,6 +9,7 @@ import type { Windows } from './window.ts';
 import { isSnapshotName, PIN, type PinLevel } from '../stamp/snapshot.ts';
 import { sourceName, type SourceId } from '../source/id.ts';
 import type { Write } from '../plan/write.ts';
+import { SOURCE_KIND_NAMES, type SourceKind } from '../source/kinds.ts';
 import { nearest } from '../text.ts';
 import type { Workload } from '../workload/workload.ts';
 
@@ -31,6 +32,8 @@ export interface Settings {
   readonly mode: Mode;
   /** Whether the mode is `warn` only because the workload has an owner. */
   readonly modeFromOwner: boolean;
+  /** The kinds of source that Restamp follows. It may lack the right to read any other. */
+  readonly sourceKinds: readonly SourceKind[];
   readonly ignore: ReadonlySet<SourceId>;
   readonly extra: ReadonlySet<SourceId>;
   /** Sources whose names match these count as `extra` too; `withMatches` adds them. */
@@ -76,6 +79,7 @@ export function resolveSettings(
   const cluster = parseLayer(system, (subject) => ({ subject }), []);
   return {
     ...resolveMode(own.mode, inherited, workload.owned, peers),
+    sourceKinds: followedKinds(flags),
     patterns: peers.patterns,
     ignore: new Set(layers.flatMap((layer) => layer.ignore ?? [])),
     extra: new Set(layers.flatMap((layer) => layer.extra ?? [])),
@@ -134,6 +138,10 @@ export function withMatches(settings: Settings, existing: readonly SourceId[]): 
   );
   if (!matches) return { ...settings, overLimit: `${LIMITS.matchingSteps} steps to match its patterns` };
   return { ...settings, extra: new Set([...settings.extra, ...matches]) };
+}
+
+export function followedKinds(flags: Layer): readonly SourceKind[] {
+  return flags.sourceKinds ?? SOURCE_KIND_NAMES;
 }
 
 export function isStamping(mode: Mode): boolean {

@@ -3,7 +3,7 @@ import { FINDING_CODES, isFindingCode, type FindingCode } from '../findings/find
 import { LIMITS } from '../limits.ts';
 import { PIN_SETTINGS, type PinSetting } from '../stamp/snapshot.ts';
 import { isSourceId, isValidName, sourceName, type SourceId } from '../source/id.ts';
-import { SOURCE_KIND_NAMES } from '../source/kinds.ts';
+import { SOURCE_KIND_NAMES, type SourceKind } from '../source/kinds.ts';
 import { commaList, nearest, plain, quoted } from '../text.ts';
 import { parseWindows, type Windows } from './window.ts';
 
@@ -27,6 +27,8 @@ export interface Layer {
   readonly rollsBack?: boolean;
   readonly accept?: boolean;
   readonly approved?: string;
+  /** Only a flag sets it. */
+  readonly sourceKinds?: readonly SourceKind[] | undefined;
 }
 
 export type Complain = (problem: string, fix: string) => void;

@@ -1,4 +1,4 @@
-import { isUnread, type Dependency } from '../../core/plan/dependencies.ts';
+import { isAwaited, isUnread, type Dependency } from '../../core/plan/dependencies.ts';
 import type { Workload } from '../../core/workload/workload.ts';
 import { drifted } from '../observation.ts';
 import type { Policy } from '../policy.ts';
@@ -6,8 +6,7 @@ import type { Policy } from '../policy.ts';
 /** Nothing rolls while new pods would lack a required source or key, or while a source cannot be read. */
 export const missingConfig: Policy = (seen) => {
   const { dependencies } = seen.plan;
-  const missing =
-    dependencies.some((each) => each.missing) || drifted(seen).some((each) => lostItsFile(seen.input.workload, each));
+  const missing = dependencies.some(isAwaited) || drifted(seen).some((each) => lostItsFile(seen.input.workload, each));
   if (missing) return { obstacle: 'missing' };
   return dependencies.some(isUnread) ? { obstacle: 'unchecked' } : undefined;
 };

@@ -41,7 +41,7 @@ export class Access {
     const { object } = await this.system.send('POST', `${this.system.path(account)}/token`, { spec: {} });
     await writeFile(this.kubeconfig, kubeconfigFor(object.status.token, this.via), { mode: 0o600 });
     for (const { name } of only ?? [{}])
-      await this.untilAllowed(true, { verb: 'get', resource: 'secrets', namespace: name });
+      await this.untilAllowed(true, { verb: 'get', resource: 'configmaps', namespace: name });
     await this.untilAllowed(true, { verb: 'create', resource: 'secrets', namespace: this.system.name });
   }
 
@@ -72,7 +72,7 @@ export class Access {
   }
 
   /** The authorizer works from a cache, so a change of permissions takes a moment. */
-  private untilAllowed(allowed: boolean, resourceAttributes) {
+  untilAllowed(allowed: boolean, resourceAttributes) {
     return eventually(async () => expect(await this.allows(resourceAttributes)).toBe(allowed));
   }
 }
