@@ -257,8 +257,8 @@ spec:
           imagePullPolicy: IfNotPresent
           args:
             - serve
-            - --listen=0.0.0.0:8443
-            - --metrics-listen=0.0.0.0:9090
+            - --listen=*:8443
+            - --metrics-listen=*:9090
             - --system-namespace=restamp-system
             - --webhook-configuration=restamp
             - --exclude-namespaces=kube-system,restamp-system,argocd,cert-manager,flux-system,istio-system

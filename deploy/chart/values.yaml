@@ -75,6 +75,8 @@ canary:
   prometheusUrl: ''
 
 webhook:
+  # The pods' port that the API server connects to. A private GKE control plane reaches 10250 with no firewall rule.
+  port: 8443
   # How long the API server waits before it admits a write without Restamp.
   timeoutSeconds: 5
   # For the MutatingWebhookConfiguration, such as another CA injector's.
@@ -97,8 +99,13 @@ tls:
 
 # How long a stopping pod keeps answering, so that it has left the Service on every node before it closes.
 shutdownDelaySeconds: 5
-# The address that both ports listen on. Use '::' in an IPv6 cluster.
-listenAddress: 0.0.0.0
+# The pods' port for probes and metrics.
+metricsPort: 9090
+# The address that both ports listen on. '*' is every IPv4 and IPv6 address that the pod has.
+listenAddress: '*'
+# For a control plane that cannot reach pods, as on EKS with a custom network plugin. Each replica then needs a node of
+# its own, on which both ports are free. See docs/install.md.
+hostNetwork: false
 
 # Of the container; see docs/performance.md. The CPU limit is generous, since throttling would slow every write to a workload.
 resources:

@@ -21,6 +21,8 @@ export const readAddress: Reader<Address> = (value) => {
   const [, bracketed, plainHost, port] = /^(?:\[([^\]]+)\]|([^:]*)):(\d{1,5})$/.exec(value) ?? [];
   if (port === undefined || Number(port) > 65_535)
     throw new InvalidArgumentError('expected HOST:PORT, like 127.0.0.1:8443');
+  // With an empty host, Node listens on both IPv6 and IPv4, and falls back to IPv4 where the kernel lacks IPv6.
+  if (plainHost === '*') return { host: '', port: Number(port) };
   return { host: bracketed ?? (plainHost || '0.0.0.0'), port: Number(port) };
 };
 

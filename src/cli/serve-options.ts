@@ -50,7 +50,10 @@ export function declareServeOptions(command: Command): void {
     .option('--system-namespace <name>', 'where the checksum key and the Lease live (default: restamp-system)');
   for (const option of scopeOptions()) command.addOption(option);
   command
-    .option('--listen <host:port>', 'the HTTPS webhook (default: 127.0.0.1:8443)')
+    .option(
+      '--listen <host:port>',
+      'the HTTPS webhook; the host * is every IPv4 and IPv6 address (default: 127.0.0.1:8443)',
+    )
     .option('--metrics-listen <host:port>', 'probes and metrics, over HTTP (default: 127.0.0.1:9090)')
     .option('--tls-cert-file <file>', 'the serving certificate; reloaded when it changes')
     .option('--tls-key-file <file>', 'its private key')

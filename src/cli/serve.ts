@@ -95,7 +95,7 @@ async function initialIdentity({ certificates, from, listen }: ServeOptions): Pr
   const { createAuthority, issueCertificate } = await import('../admission/certificates/x509.ts');
   const authority = await createAuthority({ commonName: 'restamp throwaway CA', days: 365 });
   return issueCertificate(authority, {
-    hosts: [...new Set([listen.host, 'localhost', '127.0.0.1'])],
+    hosts: [...new Set([listen.host || '::1', 'localhost', '127.0.0.1'])],
     days: 365,
   });
 }

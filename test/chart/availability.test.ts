@@ -57,3 +57,10 @@ it("lets anyone reach the webhook until the API server's addresses are given", a
   const { ingress } = specOf(await render({ networkPolicy: { enabled: true } }), 'NetworkPolicy');
   expect(ingress[0]).toEqual({ ports: [{ port: 8443 }] });
 });
+
+it("on the host's network, keeps the cluster's DNS, and stops an old pod before it starts a new one", async () => {
+  const objects = await render({ hostNetwork: true });
+  expect(podOf(objects)).toMatchObject({ hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' });
+  expect(specOf(objects, 'Deployment').strategy.rollingUpdate).toEqual({ maxSurge: 0, maxUnavailable: 1 });
+  expect(specOf(defaults, 'Deployment').strategy.rollingUpdate).toEqual({ maxSurge: 1, maxUnavailable: 0 });
+});

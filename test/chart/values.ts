@@ -12,6 +12,8 @@ export const EVERY_OPTION = {
   dashboard: { enabled: true },
   pinning: { enabled: true },
   canary: { enabled: true, prometheusUrl: 'http://prometheus.monitoring:9090' },
+  webhook: { port: 10_250 },
+  metricsPort: 9091,
   bake: '90s',
   window: '0 2 * * 1-5 for 2h in Europe/Berlin; 0 3 * * TUE#2 for 1h',
   replicatedSources: ['secret/pull', 'configmap/ca'],

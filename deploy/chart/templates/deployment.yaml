@@ -4,6 +4,12 @@
 {{- else if eq .Values.tls.mode "secret" }}
 {{- $tlsSecret = required "tls.mode=secret needs tls.secret.name: the kubernetes.io/tls Secret to serve." .Values.tls.secret.name }}
 {{- end }}
+{{- if eq (int .Values.webhook.port) (int .Values.metricsPort) }}
+{{- fail "webhook.port and metricsPort must differ." }}
+{{- end }}
+{{- if and .Values.hostNetwork (has 10250 (list (int .Values.webhook.port) (int .Values.metricsPort))) }}
+{{- fail "With hostNetwork, port 10250 is the kubelet's. Choose another webhook.port or metricsPort." }}
+{{- end }}
 {{- $host := ternary (printf "[%s]" .Values.listenAddress) .Values.listenAddress (contains ":" .Values.listenAddress) -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -13,8 +19,9 @@ spec:
   replicas: {{ .Values.replicas }}
   strategy:
     rollingUpdate:
-      maxSurge: 1
-      maxUnavailable: 0
+      {{- /* On the host's network, a new pod may need the ports of an old one. */}}
+      maxSurge: {{ ternary 0 1 .Values.hostNetwork }}
+      maxUnavailable: {{ ternary 1 0 .Values.hostNetwork }}
   selector:
     matchLabels:
       {{- include "restamp.selectorLabels" . | nindent 6 }}
@@ -29,6 +36,11 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: restamp
+      {{- if .Values.hostNetwork }}
+      {{- /* Kubernetes then takes the container's ports for host ports, so each replica gets a node of its own. */}}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- /* The Service would inject RESTAMP_* variables, and Restamp reads its flags from those. */}}
       enableServiceLinks: false
       {{- /* After the delay, answers under way get up to 16 s. */}}
@@ -41,8 +53,8 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
-            - --listen={{ $host }}:8443
-            - --metrics-listen={{ $host }}:9090
+            - --listen={{ $host }}:{{ int .Values.webhook.port }}
+            - --metrics-listen={{ $host }}:{{ int .Values.metricsPort }}
             - --system-namespace={{ .Release.Namespace }}
             - --webhook-configuration={{ include "restamp.globalName" . }}
             {{- if $tlsSecret }}
@@ -70,9 +82,9 @@ spec:
             {{- end }}
           ports:
             - name: webhook
-              containerPort: 8443
+              containerPort: {{ int .Values.webhook.port }}
             - name: metrics
-              containerPort: 9090
+              containerPort: {{ int .Values.metricsPort }}
           startupProbe:
             httpGet:
               path: /healthz

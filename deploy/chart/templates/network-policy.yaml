@@ -1,4 +1,7 @@
-{{- if .Values.networkPolicy.enabled -}}
+{{- if .Values.networkPolicy.enabled }}
+{{- if .Values.hostNetwork }}
+{{- fail "A NetworkPolicy does not protect pods on the host's network. Turn networkPolicy.enabled off, and guard webhook.port and metricsPort with the nodes' firewall." }}
+{{- end -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -10,14 +13,14 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports:
-        - port: 8443
+        - port: {{ int $.Values.webhook.port }}
       {{- with .Values.networkPolicy.webhookFrom }}
       from:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     {{- with .Values.networkPolicy.metricsFrom }}
     - ports:
-        - port: 9090
+        - port: {{ int $.Values.metricsPort }}
       from:
         {{- toYaml . | nindent 8 }}
     {{- end }}
