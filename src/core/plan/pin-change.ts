@@ -23,7 +23,8 @@ export function deferPin<T extends Marks>(input: PlanInput, marks: T): T {
 export function deferredPin(input: PlanInput, facts: Facts, after: State): PinSetting | undefined {
   const { old } = facts;
   const { workload, write } = input;
-  const pin = isFromTemplate(workload, PIN) || entersScope(input, facts, after) ? unmetSetting(input, old) : old.state.pin;
+  const pin =
+    isFromTemplate(workload, PIN) || entersScope(input, facts, after) ? unmetSetting(input, old) : old.state.pin;
   const asksNow = setsPin(workload, write) || (workload.pin !== undefined && workload.pin !== old.pin);
   return pin === unmetSetting(input, old) && !asksNow ? pin : undefined;
 }
