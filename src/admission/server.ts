@@ -38,6 +38,11 @@ export interface WebhookServer {
 const BODY_LIMIT = 7 * 1024 * 1024;
 /** Longer than the API server's 90 s, so that it is never we who close a connection that it is about to use. */
 const KEEP_ALIVE_MS = 120_000;
+/**
+ * After an answer of 16 KiB, Node pauses the connection until it has seen the write end. If it is busy and the next
+ * request comes first, it drops that request with "Parse Error: Paused", although it may be another namespace's.
+ */
+const LARGEST_KEPT_ALIVE = 15_000;
 const SWEEP_MS = 250;
 /** Kubernetes' default and its maximum for a webhook's timeout. */
 const DEFAULT_TIMEOUT_MS = 10_000;
@@ -62,7 +67,7 @@ export function createWebhookServer(options: WebhookOptions): WebhookServer {
     done(null, parseJson(body.toString())),
   );
   app.addHook('onSend', (_request, reply, payload, done) => {
-    if (draining) void reply.header('connection', 'close');
+    if (draining || text(payload).length > LARGEST_KEPT_ALIVE) void reply.header('connection', 'close');
     done(null, payload);
   });
   app.setNotFoundHandler((_request, reply) => reply.code(404).send({ error: 'only POST /mutate is served' }));
