@@ -27,6 +27,8 @@ export class Slots {
   readonly #heldBy = new Map<string, number>();
   /** Namespaces in order of their turn. */
   readonly #waiting = new Map<string, Line>();
+  /** The workload that has been told that it is next for the extra slot. */
+  #alerted: string | undefined;
 
   /** A cap of 0 is none. */
   constructor(cap: number, clock: Clock, wake: (key: string) => void) {
@@ -57,6 +59,15 @@ export class Slots {
     else this.#withdraw(claimant);
     if (claim === 'occupy') this.#occupy(claimant);
     else this.#release(claimant);
+    this.#alert(claimant.key);
+  }
+
+  /** The next in line may have last looked when there was no extra slot to wait for. `looked` knows the present state. */
+  #alert(looked: string): void {
+    const before = this.#alerted;
+    const next = this.#heldBy.size === 1 ? this.#nextInLine() : undefined;
+    this.#alerted = next && this.#isShutOut(next.namespace) ? next.key : undefined;
+    if (this.#alerted && this.#alerted !== before && this.#alerted !== looked) this.#wake(this.#alerted);
   }
 
   #isShutOut(namespace: string): boolean {
@@ -85,10 +96,8 @@ export class Slots {
   #release({ key, namespace }: Claimant): void {
     if (!this.#holders.delete(key)) return;
     this.#count(namespace, -1);
-    const next = this.#nextInLine();
-    if (!next) return;
-    if (this.#holders.size < this.#cap) this.#grant(next);
-    else if (this.#isShutOut(next.namespace)) this.#wake(next.key);
+    const next = this.#holders.size < this.#cap ? this.#nextInLine() : undefined;
+    if (next) this.#grant(next);
   }
 
   #nextInLine(): Claimant | undefined {

@@ -52,3 +52,26 @@ test('a rollout begun elsewhere counts past the cap', () => {
   slots.set(claim('b1'), 'none');
   expect(granted).toEqual(['a2']);
 });
+
+test.each([
+  ['the first in line stops waiting', 2, ['a1', 'a2', 'b1', 'c1'], 'b1', 'c1'],
+  ['the only slot passes to another namespace', 1, ['a1', 'b1', 'a2'], 'a1', 'a2'],
+])('the next that may get the extra slot is woken when %s', (_, cap, keys, leaving, next) => {
+  const woken = [];
+  const slots = new Slots(
+    cap,
+    () => 0,
+    (key) => woken.push(key),
+  );
+  keys.forEach((key, index) => slots.set(claim(key), index < cap ? 'occupy' : 'wait'));
+  woken.length = 0;
+  slots.set(claim(leaving), 'none');
+  expect(woken).toContain(next);
+  expect(slots.freeAt(claim(next))).toBe(60_000);
+
+  // A look that fails withdraws its claim, and must not be repeated before its pause.
+  woken.length = 0;
+  slots.set(claim(next), 'none');
+  slots.set(claim(next), 'wait');
+  expect(woken).toEqual([]);
+});
