@@ -90,6 +90,13 @@ rules:
       - watch
       - patch
   - apiGroups:
+      - apps
+    resources:
+      - replicasets
+      - controllerrevisions
+    verbs:
+      - list
+  - apiGroups:
       - batch
     resources:
       - cronjobs

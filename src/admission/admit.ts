@@ -13,12 +13,14 @@ import { settingsKeptThroughUndo, withSettings } from '../core/settings/undo.ts'
 import { UNCHECKED_FIX } from '../core/findings/uses.ts';
 import { formatWarnings } from '../core/findings/warnings.ts';
 import { parseWorkload, type Workload } from '../core/workload/workload.ts';
+import type { Traces } from '../core/plan/traces.ts';
 import { describeWrite, isExact, storedWorkload, type Write } from '../core/plan/write.ts';
 import { ensureSnapshots } from '../pinning/ensure-snapshots.ts';
 import { SnapshotStore } from '../pinning/snapshot-store.ts';
 import { FIELD_MANAGER, type KubeClient } from '../kube/client.ts';
 import { assess, type Assessment, type Installation } from '../sources/assess.ts';
 import { causeOf } from '../sources/cluster-sources.ts';
+import type { PlanOptions } from '../sources/lost-marks.ts';
 import { auditAnnotations } from './audit-annotations.ts';
 import { admitPod } from './admit-pod.ts';
 import { isPodRequest, type AdmissionRequest, type Answer } from './review.ts';
@@ -56,7 +58,11 @@ async function admitWorkload(context: AdmissionContext, request: AdmissionReques
     sent.type === 'update' && context.fleet ? { ...sent, previous: context.fleet.driven(sent.previous) } : sent;
   const kept = settingsKeptThroughUndo(incoming, write);
   const workload = withSettings(asSent(incoming, resource, request.fieldManager), kept);
-  const result = await decide(context, workload, write, { deadline, dryRun: request.dryRun });
+  const traces = (): Promise<Traces> | undefined =>
+    old && write.type === 'update'
+      ? context.provider.traces?.({ type: 'old', workload: write.previous, resource: old }, deadline)
+      : findOrphans(context, workload, resource, deadline);
+  const result = await decide(context, workload, write, { deadline, traces, dryRun: request.dryRun });
   if (!result) return SKIPPED;
 
   const { marks, findings, assessment } = result;
@@ -83,6 +89,17 @@ function passesUntouched({ operation, subResource, fieldManager, object }: Admis
   );
 }
 
+/** Few new workloads have orphans, so one whose search fails or takes half of its time is stamped as any other. */
+function findOrphans(
+  { provider }: AdmissionContext,
+  workload: Workload,
+  resource: Json,
+  deadline: number,
+): Promise<Traces> | undefined {
+  const halfway = (Date.now() + deadline) / 2;
+  return provider.traces?.({ type: 'new', workload, resource }, halfway).catch(() => ({ revisions: [] }));
+}
+
 interface Result {
   readonly marks: Marks;
   readonly findings: readonly Finding[];
@@ -93,11 +110,11 @@ async function decide(
   context: AdmissionContext,
   workload: Workload,
   write: Write,
-  { deadline, dryRun }: { deadline: number; dryRun: boolean },
+  { deadline, traces, dryRun }: Pick<PlanOptions, 'deadline' | 'traces'> & { dryRun: boolean },
 ): Promise<Result | undefined> {
   try {
     const { client, provider } = context;
-    const planned = await assess(context, workload, write, { deadline, fresh: true });
+    const planned = await assess(context, workload, write, { deadline, traces, fresh: true });
     // A snapshot exists before any template names it.
     const assessment =
       planned?.decision.pin && client

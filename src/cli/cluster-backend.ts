@@ -19,6 +19,7 @@ import { ClusterSources } from '../sources/cluster-sources.ts';
 import { FleetReader } from '../sources/fleet.ts';
 import { KeyStore } from '../sources/key-store.ts';
 import { Namespaces } from '../sources/namespaces.ts';
+import { TraceReader } from '../sources/traces.ts';
 import { WorkloadIndex } from '../sources/workload-index.ts';
 import type { Backend } from './backend.ts';
 import type { ServeOptions } from './serve-options.ts';
@@ -43,12 +44,16 @@ export function clusterBackend(
   };
   const namespaces = new Namespaces({ client, log, only, selects: scope.selects, onChange });
   const sources = new ClusterSources(client);
-  const provider = clusterProvider(sources, namespaces, keys, followedKinds(options.settings));
   const observer = watchMetrics(registry);
   const resync = new Resync({ log, onDoubt: () => sources.forget() });
   const clock = (): number => Date.now();
   const controlled = withoutSystem(scope, systemNamespace);
   const index = new WorkloadIndex({ kinds: options.kinds, scope: controlled, clock });
+  const traces = new TraceReader(client, index);
+  const provider = {
+    ...clusterProvider(sources, namespaces, keys, followedKinds(options.settings)),
+    traces: traces.find.bind(traces),
+  };
   const { haltAfter, maxConcurrentRollouts: cap, replicatedSources } = options.limits;
   const fleet = new FleetReader({
     index,
@@ -107,6 +112,7 @@ export function clusterBackend(
       void keys.follow(context);
       void namespaces.follow(context);
       index.follow(context);
+      traces.follow(signal);
       registration?.follow(context);
       if (options.controller) campaigning = election.run(campaign.signal);
     },

@@ -3,7 +3,7 @@ import type { Finding } from '../core/findings/finding.ts';
 import { rolloutOf } from '../core/stamp/marks.ts';
 import { rolloutId, type Rollout } from '../core/stamp/rollout.ts';
 import { describeChanges } from '../journal/changes.ts';
-import { keyLost, restarted } from '../journal/entries.ts';
+import { keyLost, restarted, stampsRestored } from '../journal/entries.ts';
 import { afterRestart, hasNews, news } from '../journal/news.ts';
 import { isUnderWay } from '../rollout/progress.ts';
 import { referenceTo } from '../sources/workload-index.ts';
@@ -35,7 +35,11 @@ export function announceOwnRestart(
   look: Look,
   changedAt: number | undefined,
 ): void {
-  const { plan, decision } = look;
+  const { plan, decision, stored } = look;
+  if (!decision.restart) {
+    parts.journal.record({ subject: referenceTo(stored), ...stampsRestored(stored.resourceVersion) });
+    return;
+  }
   const waitedMs = decision.restart === 'rollout' && changedAt !== undefined ? parts.clock() - changedAt : undefined;
   if (decision.state.rollout) announceRestart(parts, record, look, decision.state.rollout, { waitedMs });
   record.told = afterRestart(record.told, { plan, choice: decision });

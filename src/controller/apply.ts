@@ -39,6 +39,7 @@ async function restart(parts: Parts, record: WorkloadRecord, look: Look): Promis
   if (outcome !== 'written') return outcome === 'refused' ? look.now : undefined;
   record.rollout = { ...record.rollout, drift: undefined };
   record.stale = undefined;
+  record.freed = undefined;
   announceOwnRestart(parts, record, look, changedAt);
   return undefined;
 }

@@ -16,13 +16,17 @@ const READ_TIMEOUT_MS = 10_000;
 export async function readPlan(
   { installation, sources, clock }: Parts,
   record: WorkloadRecord,
-  { workload }: Stored,
+  stored: Stored,
   fresh: boolean,
 ): Promise<Planned | undefined> {
+  const { workload } = stored;
   const finished = progressOf(record.rollout, workload)?.outcome !== undefined;
   const write = { type: 'reconcile', finished, entered: record.wasOutOfScope } as const;
   const provider = sources.providerFor(record.reader);
-  const options = { fresh, polled: true, deadline: clock() + READ_TIMEOUT_MS };
+  const deadline = clock() + READ_TIMEOUT_MS;
+  // An unmarked workload always needs a write, and so gets a fresh look before anything is stored.
+  const traces = fresh ? () => installation.provider.traces?.({ type: 'indexed', ...stored }, deadline) : undefined;
+  const options = { fresh, polled: true, deadline, traces };
   const planned = await planWorkload({ ...installation, provider }, workload, write, options);
   const unpinnable = unpinnableNow(record, clock());
   return planned && unpinnable ? withUnpinnable(planned, unpinnable) : planned;

@@ -1,6 +1,6 @@
 /** A StatefulSet waits for a broken pod for ever, even once its template is sound again. This deletes that pod. */
 import { errorMessage, isEmpty } from '../core/json.ts';
-import { isSourceId } from '../core/source/id.ts';
+import { isSourceId, type SourceId } from '../core/source/id.ts';
 import { stampKey, stampOf, stampsId } from '../core/stamp/stamp.ts';
 import { isApps } from '../core/workload/kinds.ts';
 import { isComplete } from '../core/workload/progress.ts';
@@ -56,8 +56,10 @@ function isRecovering({ input: { workload, settings } }: Look): boolean {
 
 /** Whether a pod of another revision is not ready, and either crashes or runs on rejected config. */
 function isStuck(pod: Pod, { state, stamps }: Workload): boolean {
-  const runsRejected = Object.keys(state.rejected)
-    .filter(isSourceId)
-    .some((source) => stampOf(pod.stamps, source)?.pinned && pod.stamps[stampKey(source)] !== stamps[stampKey(source)]);
+  // A pod with no stamps reads the sources themselves.
+  const hasOther = (source: SourceId): boolean =>
+    isEmpty(pod.stamps) ||
+    (stampOf(pod.stamps, source)?.pinned === true && pod.stamps[stampKey(source)] !== stamps[stampKey(source)]);
+  const runsRejected = Object.keys(state.rejected).filter(isSourceId).some(hasOther);
   return !pod.ready && (pod.crashLooping || runsRejected);
 }

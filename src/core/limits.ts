@@ -29,6 +29,8 @@ export const LIMITS = {
   keyFindings: 1000,
   /** The names from `envFrom` that a report compares for one workload. */
   comparedVariables: 100_000,
+  /** The latest revisions of one workload in which lost marks are looked for. */
+  revisions: 16,
   /** What a workload may take in the index for free, and what those of one namespace may take beyond that. */
   freeWorkloadBytes: 16 * KIB,
   namespaceBytes: 32 * MIB,

@@ -50,6 +50,12 @@ export function keyLost(sources: readonly SourceId[], resourceVersion: string): 
   return { type: 'Warning', reason: 'ChecksumKeyLost', message, occasion: resourceVersion };
 }
 
+export function stampsRestored(resourceVersion: string): Notice {
+  const message =
+    'A write that Restamp did not see removed its stamps, and so began a rollout. Restamp has put them back';
+  return { type: 'Warning', reason: 'StampsRestored', message, occasion: resourceVersion };
+}
+
 export function refreshed(sources: readonly SourceId[], pods: number, now: number): Notice {
   const message = `Refreshing the files of ${pods} running ${pods > 1 ? 'pods' : 'pod'} for ${enumerate(sources, 700)}`;
   const counts = { type: 'refresh', pods } as const;

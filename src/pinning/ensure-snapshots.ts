@@ -8,7 +8,7 @@ import { coverageHash, isCurrent, stampKey, stampOf, type Stamp } from '../core/
 import { stampIn } from '../core/stamp/state.ts';
 import { decided, withUnpinnable, type Assessment, type Planned } from '../sources/assess.ts';
 import type { Provider, ReadOptions } from '../sources/provider.ts';
-import { snapshotId, verify, whyUnusable, type Order, type SnapshotStore } from './snapshot-store.ts';
+import { keysFor, snapshotId, verify, whyUnusable, type Order, type SnapshotStore } from './snapshot-store.ts';
 
 export interface SnapshotAccess extends ReadOptions {
   readonly provider: Pick<Provider, 'read'>;
@@ -69,7 +69,8 @@ async function provide(
     const reading = readings.get(id);
     // Pods read the source itself then, and the source's own finding names the limit.
     if (isOverLimit(reading) && isUnread(dependency)) continue;
-    if (reading?.status === 'present' && verify(reading, workload.namespace, { source, stamp: stamp.text }, keys))
+    const usable = keysFor(reading, stamp, dependency.values, keys);
+    if (reading?.status === 'present' && verify(reading, workload.namespace, { source, stamp: stamp.text }, usable))
       continue;
     const order = reading?.status === 'missing' ? orderFor(planned, marks, { dependency, stamp }) : undefined;
     const failure = order ? await access.store.create(order, access) : { cause: whyUnusable(reading, sourceName(id)) };

@@ -13,7 +13,7 @@ import type { Pod } from '../kube/pod.ts';
 import { pathOf } from '../kube/resources.ts';
 import { planWorkload, type Installation, type Planned } from '../sources/assess.ts';
 import { orderFor } from './ensure-snapshots.ts';
-import { snapshotId, verify, whyUnusable, type SnapshotStore } from './snapshot-store.ts';
+import { keysFor, snapshotId, verify, whyUnusable, type SnapshotStore } from './snapshot-store.ts';
 
 export interface PodContext extends Installation {
   readonly client: KubeClient;
@@ -90,18 +90,18 @@ async function servedUses(
 ): Promise<((use: Use) => boolean) | string> {
   const { source, stamp, uses } = reference;
   const name = sourceName(snapshotId(source, stamp.text));
+  const dependency = owner?.plan.dependencies.find((candidate) => candidate.source === source);
   if (reading?.status === 'present') {
     const recipe = verify(
       reading,
       request.namespace,
       { source, stamp: stamp.text },
-      await provider.keys({ ...request, fresh: false }),
+      keysFor(reading, stamp, dependency?.values ?? [], await provider.keys({ ...request, fresh: false })),
     );
     return recipe ? (use) => serves(recipe, use) : whyUnusable(reading, name);
   }
   if (reading?.status !== 'missing') return whyUnusable(reading, name);
   if (stamp.absent && uses.some((use) => use.optional)) return (use) => use.optional;
-  const dependency = owner?.plan.dependencies.find((candidate) => candidate.source === source);
   const order = owner && dependency && orderFor(owner, owner.plan.marks, { dependency, stamp });
   if (!order) return whyUnusable(reading, name);
   return (await store.create(order, request))?.cause ?? ((use) => serves(order.recipe, use));

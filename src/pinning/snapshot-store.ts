@@ -11,7 +11,7 @@ import {
 import { sourceKind, sourceName, type SourceId } from '../core/source/id.ts';
 import { SOURCE_KINDS } from '../core/source/kinds.ts';
 import { digestSource, type Content, type Reading } from '../core/source/reading.ts';
-import { parseStamp, stampValue, type Keyring } from '../core/stamp/stamp.ts';
+import { isCurrent, parseStamp, stampValue, type Keyring, type Stamp } from '../core/stamp/stamp.ts';
 import { apiVersionOf } from '../core/workload/kinds.ts';
 import { hasStatus, isRefusal, type KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
@@ -47,6 +47,19 @@ export function verify(
   const key = [keys?.current, keys?.previous].find((candidate) => candidate?.id === parseStamp(stamp).keyId);
   if (SOURCE_KINDS[sourceKind(source)].confidential && !key) return recipe;
   return stampValue({ ...recipe, namespace, digests: reading.digests }, key) === stamp ? recipe : undefined;
+}
+
+/**
+ * The keys to verify a snapshot with. A restored Secret's stamp may be bound to another namespace, and can then no more be
+ * hashed than one whose key is gone. A stamp that the source would get here and now is always checked.
+ */
+export function keysFor(
+  reading: Reading | undefined,
+  stamp: Stamp,
+  current: readonly Stamp[],
+  keys: Keyring | undefined,
+): Keyring | undefined {
+  return reading?.status === 'present' && reading.restored && !isCurrent(stamp, current) ? undefined : keys;
 }
 
 export function whyUnusable(reading: Reading | undefined, name: string): string {

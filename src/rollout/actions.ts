@@ -1,5 +1,5 @@
 /** Turns the choice for a workload into the controller's actions, and says when to look again. */
-import { isEmpty } from '../core/json.ts';
+import { changedKeys, isEmpty } from '../core/json.ts';
 import type { Choice } from '../core/plan/choice.ts';
 import type { Dependency } from '../core/plan/dependencies.ts';
 import { isOverLimit } from '../core/source/reading.ts';
@@ -67,10 +67,14 @@ function isStopped(block: Block | undefined, { drift }: RolloutRecord): boolean 
 }
 
 /** Holds, judgements and streaks bind admission and the next leader, so they are stored at once. */
-function writeFor({ input, plan }: ControllerObservation, { restart, state }: Choice): Action | undefined {
+function writeFor({ input, plan }: ControllerObservation, choice: Choice): Action | undefined {
   if (plan.overLimit) return undefined;
+  const { restart, state, obstacle } = choice;
   if (restart) return { type: 'restart' };
-  const stored = input.workload.state;
+  const { stamps, pin, state: stored } = input.actual ?? input.workload;
+  // Stamps that were lost go back at once, unless a rollout is about to write newer ones.
+  if (input.actual && (pin !== choice.pin || changedKeys(stamps, choice.stamps).length > 0))
+    return obstacle === 'wait' ? undefined : { type: 'restart' };
   if (formatState(state) === formatState(stored)) return undefined;
   const binding = ({ hold, rollout }: State): string => {
     const streak = (rollout?.streak?.count ?? 0) >= FREE_ROLLOUTS && rollout?.streak?.count;

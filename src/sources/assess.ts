@@ -10,6 +10,7 @@ import type { Unpinnable } from '../core/stamp/snapshot.ts';
 import { next, type Decision } from '../rollout/next.ts';
 import { NO_RECORD } from '../rollout/record.ts';
 import type { FleetReader } from './fleet.ts';
+import { planWithTrueMarks, type PlanOptions } from './lost-marks.ts';
 import type { Provider, ReadOptions } from './provider.ts';
 import { withinReadingLimit } from './reading-limit.ts';
 
@@ -37,7 +38,7 @@ export async function assess(
   installation: Installation,
   workload: Workload,
   write: Write,
-  options: ReadOptions,
+  options: PlanOptions,
 ): Promise<Assessment | undefined> {
   const planned = await planWorkload(installation, workload, write, options);
   const first = planned && decided(planned);
@@ -69,7 +70,7 @@ export async function planWorkload(
   installation: Installation,
   workload: Workload,
   write: Write,
-  options: ReadOptions,
+  options: PlanOptions,
 ): Promise<Planned | undefined> {
   const { provider, fleet } = installation;
   const { deadline } = options;
@@ -80,17 +81,19 @@ export async function planWorkload(
       await provider.read(workload.namespace, sourcesToRead(workload, settings), options),
     );
     const input = { workload, write, settings, readings, keys: await provider.keys({ deadline, fresh: false }) };
-    const first = plan(input);
-    if (first.keyLost.length === 0) return { input, plan: first, fleet };
-    const confirmed = { ...input, keys: await provider.keys({ deadline, fresh: true }) };
+    const first = await planWithTrueMarks(provider, input, options);
+    if (first.plan.keyLost.length === 0) return { ...first, fleet };
+    const confirmed = { ...first.input, keys: await provider.keys({ deadline, fresh: true }) };
     return { input: confirmed, plan: plan(confirmed), fleet };
   };
 
   // A namespace is often created or annotated just before its first workload.
   const fresh = options.fresh && write.type !== 'update';
-  const cached = await readSurroundings(installation, workload.namespace, { ...options, fresh });
+  // Restamp's own namespace can only hold a rollout, and a new workload has none unless it takes over running pods.
+  const system = write.type === 'create' ? { fresh: false, polled: true } : {};
+  const cached = await readSurroundings(installation, workload.namespace, { ...options, fresh }, system);
   const planned = await planIn(cached);
-  if (fresh || !options.fresh || (planned && !isDue(planned.plan))) return planned;
+  if (write.type === 'reconcile' || !options.fresh || (planned ? !isDue(planned.plan) : fresh)) return planned;
   const confirmed = await readSurroundings(installation, workload.namespace, options);
   return isDeepStrictEqual(confirmed, cached) ? planned : planIn(confirmed);
 }
@@ -112,10 +115,11 @@ async function readSurroundings(
   { provider, flags, systemNamespace }: Installation,
   namespace: string,
   options: ReadOptions,
+  forSystem: Partial<ReadOptions> = {},
 ): Promise<Surroundings | undefined> {
   const [own, system] = await Promise.all([
     provider.namespace(namespace, options),
-    provider.namespace(systemNamespace, options),
+    provider.namespace(systemNamespace, { ...options, ...forSystem }),
   ]);
   return own.excluded ? undefined : { flags, namespace: own.annotations, system: system.annotations };
 }

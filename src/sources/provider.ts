@@ -1,4 +1,5 @@
 import type { StringMap } from '../core/json.ts';
+import type { Traced, Traces } from '../core/plan/traces.ts';
 import type { SourceId, SourceKind } from '../core/source/id.ts';
 import type { Readings } from '../core/source/reading.ts';
 import type { Keyring } from '../core/stamp/stamp.ts';
@@ -27,4 +28,6 @@ export interface Provider {
   names(namespace: string, kind: SourceKind, options: ReadOptions): Promise<readonly string[]>;
   namespace(name: string, options: ReadOptions): Promise<NamespaceInfo>;
   keys(options: ReadOptions): Promise<Keyring | undefined>;
+  /** Only the server has this. */
+  traces?(workload: Traced, deadline: number): Promise<Traces>;
 }

@@ -6,6 +6,7 @@ import { NO_RECORD } from '../../src/rollout/record.ts';
 import { asController } from './controller-view.ts';
 import { exactPatchFor, patchFor } from '../../src/core/stamp/patch.ts';
 import { plan } from '../../src/core/plan/plan.ts';
+import { mayHaveLostMarks, recalled } from '../../src/core/plan/recall.ts';
 import { resolveSettings, withMatches } from '../../src/core/settings/settings.ts';
 import { isSourceId, sourceKind } from '../../src/core/source/id.ts';
 import { digestSource, MISSING } from '../../src/core/source/reading.ts';
@@ -101,13 +102,15 @@ export function observe(resource, sources = config(), options = {}) {
   const surroundings = { flags, namespace: settings(namespace), system: settings(system) };
   const resolved = withMatches(resolveSettings(parsed, surroundings, write), Object.keys(sources).filter(isSourceId));
   const readings = new Map(sourcesToRead(parsed, resolved).map((source) => [source, read(source, sources)]));
-  const input = { workload: parsed, write, settings: resolved, readings, keys: keys ?? undefined, unpinnable };
+  const given = { workload: parsed, write, settings: resolved, readings, keys: keys ?? undefined, unpinnable };
+  const input = options.traces && mayHaveLostMarks(given, plan(given)) ? recalled(given, options.traces) : given;
   return { now, input, plan: plan(input), kept };
 }
 
 /**
  * Decides one write and applies its patch. It is a create, unless `old` makes it an update or `reconcile` makes it the
- * controller's look at the stored workload; `asController` says what `reconcile` may hold.
+ * controller's look at the stored workload; `asController` says what `reconcile` may hold. `traces` are what the
+ * cluster shows of earlier marks.
  */
 export function decide(resource, sources = config(), options = {}) {
   const seen = observe(resource, sources, options);
@@ -138,6 +141,16 @@ function stampsOf({ spec }) {
   const annotations = (spec.jobTemplate?.spec ?? spec).template.metadata?.annotations ?? {};
   return Object.fromEntries(Object.entries(annotations).filter(([name]) => /(^|\.)restamp\.dev\//.test(name)));
 }
+
+/** A stored version as one of the revisions in `traces`. `pods` are the times at which its live pods were created. */
+export function revisionOf(resource, fields = {}) {
+  const { stamps, pin, state } = parseWorkload(BUILT_IN_KINDS[0], resource, 'shop');
+  return { stamps, pin, state, createdAt: NOW, sameTemplate: true, pods: [], ...fields };
+}
+
+/** As Velero sends an object of a backup. */
+export const fromBackup = (resource, restore = 'nightly') =>
+  edited(resource, ({ metadata }) => (metadata.labels = { 'velero.io/restore-name': restore }));
 
 /** Writes a stored workload back as it is. */
 export const reapply = ({ stored }, sources, options = {}) => decide(stored, sources, { old: stored, ...options });

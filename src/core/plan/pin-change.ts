@@ -1,9 +1,9 @@
 /** Turning pinning on or off takes one rollout, but only where the setting `restamp.dev/pin` itself has changed. */
 import { isEmpty } from '../json.ts';
 import { isFromTemplate } from '../settings/own.ts';
-import type { Marks } from '../stamp/marks.ts';
+import { isUnmarked, type Marks } from '../stamp/marks.ts';
 import { PIN, type PinSetting } from '../stamp/snapshot.ts';
-import { formatState, type State } from '../stamp/state.ts';
+import type { State } from '../stamp/state.ts';
 import type { PlanInput } from './plan.ts';
 import type { Facts } from './resolver.ts';
 import { setsPin } from './write.ts';
@@ -31,12 +31,12 @@ export function deferredPin(input: PlanInput, facts: Facts, after: State): PinSe
 
 /**
  * Whether the workload is adopted because its namespace has entered the scope, which must restart nothing. Admission
- * cannot tell why a workload has no marks. The controller can, and still pins one that was created while Restamp was down.
+ * cannot tell why a workload has no marks, unless it finds traces of lost ones. The controller can, and still pins one that
+ * was created while Restamp was down.
  */
-function entersScope({ write }: PlanInput, { old, dependencies }: Facts, after: State): boolean {
-  const unmarked = !old.pin && isEmpty(old.stamps) && formatState(old.state) === undefined;
-  const adopted = unmarked && (!isEmpty(after.base) || dependencies.length === 0);
-  return adopted && (write.type !== 'reconcile' || write.entered === true);
+function entersScope({ write, actual }: PlanInput, { old, dependencies }: Facts, after: State): boolean {
+  const adopted = isUnmarked(old) && (!isEmpty(after.base) || dependencies.length === 0);
+  return adopted && (write.type === 'reconcile' ? write.entered === true : !actual);
 }
 
 function unmetSetting({ workload, settings }: PlanInput, { pin: label, state }: Marks): PinSetting | undefined {

@@ -10,6 +10,7 @@ import type { PinLevel, Unpinnable } from '../stamp/snapshot.ts';
 import type { Keyring } from '../stamp/stamp.ts';
 import { NO_STATE, stampIn, type Rejection } from '../stamp/state.ts';
 import type { Workload } from '../workload/workload.ts';
+import { asInBackup, keepsBackup } from './backup.ts';
 import { findDependencies, isUnread } from './dependencies.ts';
 import { compared, restored, rolled, started, unchanged, type Outcome } from './outcomes.ts';
 import { deferPin, deferredPin } from './pin-change.ts';
@@ -26,6 +27,8 @@ export interface PlanInput {
   /** Without a key, Secrets count as unchecked. */
   readonly keys: Keyring | undefined;
   readonly unpinnable?: Unpinnable | undefined;
+  /** The marks that the cluster holds, where the workload is planned with others. See `withStoredMarks`. */
+  readonly actual?: Marks | undefined;
 }
 
 /** One row of the decision table. */
@@ -49,7 +52,8 @@ export interface Plan extends Facts, Row {
   readonly overLimit: Limit | undefined;
 }
 
-type WriteKind = 'job' | 'over-limit' | 'create' | 'restore' | 'pinned-undo' | 'new-template' | 'same-template';
+type WriteKind =
+  'job' | 'over-limit' | 'create' | 'restore' | 'restore-over' | 'pinned-undo' | 'new-template' | 'same-template';
 type Rule = (input: PlanInput, facts: Facts) => Row;
 
 const only = (marks: Outcome): Row => ({ marks, drift: [], keyLost: [] });
@@ -58,6 +62,7 @@ const keepMarks: Rule = (_, { old }) => only(unchanged(old));
 const addNoStamps: Rule = (input) => only(deferPin(input, unchanged(input.workload)));
 const dropMarks: Rule = (input) => only(deferPin(input, unchanged({ stamps: {}, state: NO_STATE })));
 const adoptRestored: Rule = (input, facts) => only(deferPin(input, restored(facts)));
+const returnToBackup: Rule = (input, facts) => adoptRestored(input, asInBackup(input.workload, facts));
 const stampCurrent: Rule = (_, facts) => only(started(facts));
 const returnToSnapshots: Rule = ({ workload }, facts) => only(undone(facts, workload.stamps));
 
@@ -67,6 +72,7 @@ const TABLE: Readonly<Record<WriteKind, readonly [stamping: Rule, otherwise: Rul
   'over-limit': [keepMarks, keepMarks],
   create: [stampCurrent, addNoStamps],
   restore: [adoptRestored, addNoStamps],
+  'restore-over': [returnToBackup, addNoStamps],
   'pinned-undo': [returnToSnapshots, dropMarks],
   'new-template': [stampCurrent, dropMarks],
   'same-template': [compareAndOffer, compareOnly],
@@ -79,10 +85,20 @@ export function plan(input: PlanInput): Plan {
   const dependencies = findDependencies(input, pin, mayMeetPinnedStamps(settings, old));
   const facts = { old, dependencies, pin, unpinnable };
   const undo = isUndo(workload, write, dependencies);
-  const [stamping, otherwise] = TABLE[classify(input, facts, undo)];
-  const overLimit = workload.overLimit ?? settings.overLimit;
+  const kind = classify(input, facts, undo);
+  const [stamping, otherwise] = TABLE[kind];
   const row = (isStamping(settings.mode) ? stamping : otherwise)(input, facts);
-  return { ...facts, undo, overLimit, ...fitted(input, facts, row) };
+  const overLimit = workload.overLimit ?? settings.overLimit;
+  return { ...facts, undo: undo && kind !== 'restore-over', overLimit, ...fitted(input, facts, row) };
+}
+
+/** The input as it would be if the stored workload had these marks. */
+export function withStoredMarks(input: PlanInput, { stamps, pin, state }: Marks): PlanInput {
+  const { workload, write } = input;
+  const stored = storedWorkload(workload, write);
+  const marked = { ...stored, stamps, pin, state };
+  const replaced = write.type === 'update' ? { write: { ...write, previous: marked } } : { workload: marked };
+  return { ...input, ...replaced, actual: input.actual ?? stored };
 }
 
 /** Whether the pods lack a change that a restart would give them, whether or not the mode allows one. */
@@ -91,13 +107,17 @@ export function isDue({ rollout, drift }: Plan): boolean {
 }
 
 /** An undo that is not pinned has no row of its own: whether its template differs or not, its pods get current config. */
-function classify({ workload, write, settings }: PlanInput, facts: Facts, undo: boolean): WriteKind {
+function classify(input: PlanInput, facts: Facts, undo: boolean): WriteKind {
+  const { workload, write, settings } = input;
   if (workload.kind.runsToCompletion) return 'job';
   if (workload.overLimit ?? settings.overLimit) return 'over-limit';
   if (write.type === 'create') return workload.restored ? 'restore' : 'create';
   const templateChanged = write.type === 'update' && write.templateChanged;
-  if (undo && facts.pin && (templateChanged || bringsSnapshots(facts, workload.stamps))) return 'pinned-undo';
-  return templateChanged ? 'new-template' : 'same-template';
+  const pinnedUndo = undo && facts.pin !== undefined;
+  if (pinnedUndo && bringsSnapshots(facts, workload.stamps)) return 'pinned-undo';
+  if (keepsBackup(input, facts)) return 'restore-over';
+  if (!templateChanged) return 'same-template';
+  return pinnedUndo ? 'pinned-undo' : 'new-template';
 }
 
 /** Keeps the stamps. Drift, or a change of pinning, makes a rollout due. */

@@ -18,6 +18,8 @@ export type Write =
       readonly rollback: boolean;
       /** Set when the writer is one of the clients that need care. */
       readonly client?: Client | undefined;
+      /** Set when Velero writes a backup over the workload. */
+      readonly restore?: true;
     }
   /** No client writes: the controller or a report looks at the stored workload. */
   | {
@@ -50,13 +52,13 @@ export function describeWrite(workload: Workload, resource: Json, old: Json | un
   const previous = old && parseWorkload(workload.kind, old, workload.namespace);
   if (!old || !previous) return { type: 'create' };
   const templateChanged = !sameTemplate(workload.kind, resource, old);
+  if (isNewRestore(workload, previous))
+    return { type: 'update', previous, templateChanged, anonymous: false, rollback: false, restore: true };
   const latest = latestUpdaters(resource);
-  // With no field manager named, the API server records the program's own name.
-  const kubectl = fieldManager === '' && latest.some((manager) => /^(kubectl|oc)(\.exe)?$/.test(manager));
+  const kubectl = isBareKubectl(fieldManager, latest);
   const client = kubectl ? undefined : writerOf(workload, resource, fieldManager, latest);
   if (client) return { type: 'update', previous, templateChanged, anonymous: false, rollback: false, client };
-  // On reinvocation the stamps are Restamp's own, which from a client with no field manager would look like an undo.
-  const anonymous = fieldManager === '' && rolloutOf(workload)?.generation !== previous.generation + 1;
+  const anonymous = fieldManager === '' && !isReinvoked(workload, previous);
   const byKubectl = anonymous && templateChanged && kubectl;
   // Unlike a replace, an undo keeps a Deployment's revision annotation, and brings the other kinds' pin label.
   const rollback = isApps(workload.kind, 'Deployment')
@@ -65,6 +67,22 @@ export function describeWrite(workload: Workload, resource: Json, old: Json | un
       (byKubectl || changedKeys(previous.stamps, workload.stamps).length > 0)
     : byKubectl && workload.pin !== undefined;
   return { type: 'update', previous, templateChanged, anonymous, rollback };
+}
+
+/** With no field manager named, the API server records the program's own name. */
+function isBareKubectl(fieldManager: string, latest: readonly string[]): boolean {
+  return fieldManager === '' && latest.some((manager) => /^(kubectl|oc)(\.exe)?$/.test(manager));
+}
+
+/** Velero's label stays on a workload, so only another value of it shows a restore. */
+function isNewRestore(workload: Workload, previous: Workload): boolean {
+  const { restoreName } = workload;
+  return restoreName !== undefined && restoreName !== previous.restoreName && !isReinvoked(workload, previous);
+}
+
+/** Whether the stamps are Restamp's own from this same write. They would look like those of a backup or of an undo. */
+function isReinvoked(workload: Workload, previous: Workload): boolean {
+  return rolloutOf(workload)?.generation === previous.generation + 1;
 }
 
 function latestUpdaters(resource: Json): string[] {

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { at, object, objects, stringMap, text, type Json, type StringMap } from '../json.ts';
 import { LIMITS, pastLimit } from '../limits.ts';
+import { restoreNameOf } from '../restore.ts';
 import { isPeerKey } from '../settings/peers.ts';
 import type { SourceId } from './id.ts';
 import { DATA_FIELD_NAMES, SOURCE_KINDS, type SourceKind } from './kinds.ts';
@@ -13,6 +14,8 @@ export interface Content {
   /** The keys under `binaryData`, which the kubelet does not offer as env. */
   readonly binaryKeys: readonly string[];
   readonly immutable: boolean;
+  /** Whether Velero restored it, perhaps from another namespace. */
+  readonly restored: boolean;
   readonly serviceAccountToken: boolean;
   /** Only the annotations that steer Restamp. */
   readonly annotations: StringMap;
@@ -99,6 +102,7 @@ export function digestSource(kind: SourceKind, resource: Json): Content {
     digests,
     binaryKeys: Object.keys(object(resource.binaryData)),
     immutable: resource.immutable === true,
+    restored: restoreNameOf(metadata) !== undefined,
     serviceAccountToken: resource.type === 'kubernetes.io/service-account-token',
     annotations,
     version: versionOf(resource),

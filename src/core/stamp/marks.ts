@@ -1,9 +1,9 @@
-import type { StringMap } from '../json.ts';
+import { isEmpty, type StringMap } from '../json.ts';
 import type { SourceId } from '../source/id.ts';
 import type { PinLevel } from './snapshot.ts';
 import { stampOf, stampsId, type Stamp } from './stamp.ts';
 import type { Rollout } from './rollout.ts';
-import { stampIn, type Base, type Rejection, type State } from './state.ts';
+import { formatState, stampIn, type Base, type Rejection, type State } from './state.ts';
 
 /** Everything that Restamp writes on a workload. */
 export interface Marks {
@@ -12,6 +12,10 @@ export interface Marks {
   /** The pod template's `restamp.dev/pin` label. */
   readonly pin?: PinLevel | undefined;
   readonly state: State;
+}
+
+export function isUnmarked({ stamps, pin, state }: Marks): boolean {
+  return isEmpty(stamps) && !pin && formatState(state) === undefined;
 }
 
 /** One source's share of the marks. */

@@ -5,6 +5,7 @@ import { parseHealth, type Health } from './health.ts';
 import type { WorkloadKind } from './kinds.ts';
 import { annotationBytes, withinSettingLimit } from './limits.ts';
 import { isPeerKey } from '../settings/peers.ts';
+import { restoreNameOf } from '../restore.ts';
 import { PIN, PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
 import { GENERATION, isStampKey } from '../stamp/stamp.ts';
 import type { Marks } from '../stamp/marks.ts';
@@ -23,6 +24,8 @@ export interface Workload extends Consumption {
   readonly generation: number;
   readonly owned: boolean;
   readonly restored: boolean;
+  /** The latest Velero restore that wrote it. */
+  readonly restoreName: string | undefined;
   /** The settings on the workload, and those on its pod template. */
   readonly annotations: StringMap;
   readonly templateAnnotations: StringMap;
@@ -46,7 +49,6 @@ export interface Workload extends Consumption {
   readonly annotationBytes: { readonly workload: number; readonly template: number };
 }
 
-const RESTORE_MARK = 'velero.io/restore-name';
 /** Kubernetes refuses an object or a template whose annotations take more. */
 const ANNOTATION_LIMIT = 256 * 1024;
 
@@ -61,6 +63,7 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
   const management = parseManagement(kind, resource);
   const stateInEntry = keepsStateInEntry(resource, management);
   const stamps = stampsIn(kind, resource, stateInEntry);
+  const restoreName = restoreNameOf(metadata);
   return withinSettingLimit({
     ...findUses(object(template.spec), [...kind.templatePath, 'spec']),
     kind,
@@ -70,8 +73,8 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
     owned: list(metadata.ownerReferences).length > 0,
     restored:
       ((Object.keys(stamps).length > 0 || STATE in annotations) && !markedAtAdmission(metadata)) ||
-      RESTORE_MARK in annotations ||
-      RESTORE_MARK in object(metadata.labels),
+      restoreName !== undefined,
+    restoreName,
     annotations: stringMap(annotations, isSettingKey),
     templateAnnotations: stringMap(onTemplate, isSettingKey),
     stamps,

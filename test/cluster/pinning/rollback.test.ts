@@ -191,7 +191,10 @@ it('by default a failed rollout stays, and old pods are replaced on their own co
   expect(stampsOf(await ns.get(app))).toEqual(failed);
 });
 
-it('a StatefulSet that is stuck on bad config is freed by an undo', async ({ ns, kubelet }) => {
+it('a StatefulSet that is stuck on bad config is freed by an undo, and again after a replace that the webhook misses', async ({
+  ns,
+  kubelet,
+}) => {
   const app = await kubelet(ns, failingOnBad(ns, 'pending')).workload('StatefulSet', { ...PINNED, replicas: 2 });
   app.spec.podManagementPolicy = 'OrderedReady';
   await history(ns, app, 'first');
@@ -200,6 +203,11 @@ it('a StatefulSet that is stuck on bad config is freed by an undo', async ({ ns,
   const [healthy] = await podsOf(ns, app);
 
   await undo(ns, app);
+  expect((await runsOn(ns, app, 'first'))[0].metadata.uid).toBe(healthy.metadata.uid);
+
+  // The pod that the replace starts reads the rejected source.
+  await ns.unseen.replace(app);
+  await announced(ns, app, 'StampsRestored');
   expect((await runsOn(ns, app, 'first'))[0].metadata.uid).toBe(healthy.metadata.uid);
 });
 

@@ -44,10 +44,10 @@ function forEveryWrite(check, fix = () => ({})) {
       for (const each of story.steps) {
         const now = { ...each, ...fix(story.steps[0]) };
         const { sources, keys } = now;
-        const { resource, fieldManager } = requestFor(story, now, versions);
-        const options = { old: versions.at(-1), keys, fieldManager };
+        const { resource, ...request } = requestFor(story, now, versions);
+        const options = { ...request, keys };
         const result = decide(resource, sources, options);
-        check({ ...options, resource, sources, result });
+        check({ ...options, resource, sources, result, last: versions.at(-1) });
         versions.push(storedAs(result.stored, versions.length + 1));
       }
     }),
@@ -85,8 +85,8 @@ test('planning twice changes nothing', () => {
 });
 
 test('a reinvocation leaves the template, and adds nothing to the first patch unless that was an undo', () => {
-  forEveryWrite(({ result, sources, old, keys, fieldManager }) => {
-    const again = decide(result.stored, sources, { old, keys, fieldManager });
+  forEveryWrite(({ result, sources, old, keys, fieldManager, traces }) => {
+    const again = decide(result.stored, sources, { old, keys, fieldManager, traces });
     expect(again.stored.spec).toEqual(result.stored.spec);
     // A second pass cannot see which revision an undo asked for, so there only the template is sure to stay.
     if (fieldManager !== '') expect(again.patch).toEqual([]);
@@ -95,8 +95,15 @@ test('a reinvocation leaves the template, and adds nothing to the first patch un
 
 test('while the manifest and its sources stay, neither the key nor a setting other than pin changes the template', () => {
   forEveryWrite(
-    ({ result, old = result.stored }) => expect(marksOf(result.stored)).toEqual(marksOf(old)),
-    ({ sources, image, pin }) => ({ sources, image, pin, undo: 0 }),
+    ({ result, last = result.stored }) => expect(marksOf(result.stored)).toEqual(marksOf(last)),
+    ({ sources, image, pin }) => ({ sources, image, pin, undo: 0, mishap: undefined }),
+  );
+});
+
+test('while the manifest and its sources stay, a workload that lost its marks gets its template back', () => {
+  forEveryWrite(
+    ({ result, last = result.stored }) => expect(marksOf(result.stored)).toEqual(marksOf(last)),
+    ({ sources, image, pin, set }) => ({ sources, image, pin, set, undo: 0 }),
   );
 });
 

@@ -134,6 +134,14 @@ class Simulation {
     this.#store.put(resourceOf(app), { ...rest, metadata: { ...metadata, generation }, spec: { ...spec, replicas } });
   }
 
+  /** Creates or replaces a workload while the API server cannot reach the webhook. */
+  replaceUnseen(app) {
+    const { resource, namespace: where, name } = locate(app);
+    const { metadata: { uid = `unseen-${name}`, generation = 0 } = {}, status } = this.get(app) ?? {};
+    const metadata = { ...app.metadata, namespace: where, uid, generation: generation + 1 };
+    this.#store.put(resource, copy({ ...app, metadata, status }));
+  }
+
   /** Refuses those of Restamp's requests that match. Returns a function that ends the refusal. */
   refuse(matches, status) {
     return this.#server.refuse((request) => isRestamp(request) && matches(request), status);
@@ -164,6 +172,8 @@ class Simulation {
     const { resource, namespace: where, name } = locate(manifest);
     return copy(this.#store.get(resource, where, name));
   }
+
+  list = (resource, where = 'shop') => copy(this.#store.list(resource, where));
 
   /** The state annotation, parsed; empty if there is none. */
   state = (app) => JSON.parse(this.get(app).metadata.annotations?.['restamp.dev/state'] ?? '{}');

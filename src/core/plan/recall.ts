@@ -1,0 +1,126 @@
+/**
+ * A workload loses its marks when it is replaced while the webhook is unreachable, or when it is deleted without its pods
+ * and created again. This gives it back what its traces show, so that `plan()` sees a workload that never lost them.
+ */
+import { changedKeys, isEmpty } from '../json.ts';
+import { isStamping } from '../settings/settings.ts';
+import { baselineOf, entryOf, isUnmarked, type Marks } from '../stamp/marks.ts';
+import { isCurrent, stampOf } from '../stamp/stamp.ts';
+import { NO_STATE, type Base, type Rejection } from '../stamp/state.ts';
+import type { Dependency } from './dependencies.ts';
+import { plan, withStoredMarks, type Plan, type PlanInput } from './plan.ts';
+import type { Revision, Traces } from './traces.ts';
+import { storedWorkload } from './write.ts';
+
+/** Whether to look for traces. A stored workload that Restamp has stamped or adopted never needs that. */
+export function mayHaveLostMarks({ workload, write, settings }: PlanInput, { dependencies, pin }: Plan): boolean {
+  if (workload.kind.runsToCompletion || !(pin || dependencies.some(({ rolls }) => rolls))) return false;
+  // A client that leaves no room for stamps would fail on those of the orphans too.
+  if (write.type === 'create') return !workload.restored && !workload.management?.closed;
+  const stored = storedWorkload(workload, write);
+  // A setting such as `ignore` leaves a workload unmarked on purpose, and lifting it must restart nothing.
+  const sameSettings = changedKeys(stored.annotations, workload.annotations).length === 0;
+  return isUnmarked(stored) && isStamping(settings.mode) && sameSettings;
+}
+
+export function recalled(input: PlanInput, traces: Traces): PlanInput {
+  const { remembered, revisions } = traces;
+  // A deleted workload says nothing about a new one of its name, unless the new one has its revision.
+  const unrelated = remembered?.change === 'deleted' && !revisions.some((each) => sameStamps(each, remembered));
+  const own = unrelated ? { revisions } : traces;
+  if (input.write.type === 'create') return overOrphans(input, own);
+  const marks = afterReplace(input, own);
+  return marks ? withStoredMarks(input, marks) : input;
+}
+
+/** A workload that takes over running pods is an update of the one that made them. */
+function overOrphans(input: PlanInput, { remembered, revisions }: Traces): PlanInput {
+  const [last] = revisions;
+  if (!last) return input;
+  const marks = remembered && sameStamps(remembered, last) ? remembered : marksOf(last, input, revisions);
+  const { dependencies, marks: kept } = planWith(input, marks);
+  const pods = revisions.flatMap((revision) => revision.pods);
+  // With no baseline to compare, only the time can show that the pods have a source's content.
+  const inDoubt = (each: Dependency): boolean => {
+    const { stamp, base } = entryOf(marks, each.source);
+    return !stamp && !base && each.rolls !== undefined && each.reading?.status === 'present' && !reached(each, pods);
+  };
+  if (kept.rejected.length === 0 && (pods.length === 0 || dependencies.some(inDoubt))) return input;
+  const previous = { ...input.workload, stamps: marks.stamps, pin: marks.pin, state: marks.state };
+  const templateChanged = !last.sameTemplate;
+  return { ...input, write: { type: 'update', previous, templateChanged, anonymous: false, rollback: false } };
+}
+
+/** Kubernetes began a rollout when the stamps went. They return only if that spares pods, or keeps rejected content out. */
+function afterReplace(input: PlanInput, { remembered, revisions }: Traces): Marks | undefined {
+  if (remembered?.change === 'state') return remembered;
+  const earlier = revisionBefore({ remembered, revisions });
+  const lost = remembered ?? (earlier && marksOf(earlier, input, revisions));
+  if (!lost) return undefined;
+  const trial = planWith(input, lost);
+  const newPods = revisions.filter((each) => each.sameTemplate && !marksTemplate(each)).flatMap(({ pods }) => pods);
+  const oldPods = earlier?.sameTemplate && marksTemplate(earlier) ? earlier.pods.length : 0;
+  const sparesPods = oldPods > 0 && oldPods >= newPods.length && !deliversChange(input, trial);
+  const pinnedAsBefore = trial.pin === lost.pin || trial.marks.state.pin !== undefined;
+  return pinnedAsBefore && (sparesPods || trial.marks.rejected.length > 0) ? lost : asAdopted(trial, newPods);
+}
+
+/** The revision that the workload had before the replace. An adopted workload has it still. */
+function revisionBefore({ remembered, revisions }: Traces): Revision | undefined {
+  if (remembered) return revisions.find((revision) => sameStamps(revision, remembered));
+  return revisions.find(marksTemplate) ?? revisions.find(({ sameTemplate }) => sameTemplate);
+}
+
+/** The rollout under way gives live sources their current content, so a change that may roll needs no other. */
+function deliversChange({ settings }: PlanInput, { old, drift }: Plan): boolean {
+  return drift.length > 0 && !old.pin && !old.state.hold && !settings.hold;
+}
+
+/** No stamps, and the old baseline as the base of each source that some new pod may have read too early. */
+function asAdopted({ old, dependencies }: Plan, newPods: readonly number[]): Marks {
+  const base: Record<string, Base> = {};
+  for (const dependency of dependencies) {
+    const baseline = baselineOf(entryOf(old, dependency.source));
+    if (baseline && !reached(dependency, newPods)) base[dependency.source] = baseline;
+  }
+  return { stamps: {}, state: { ...NO_STATE, base, pin: old.state.pin, other: old.state.other } };
+}
+
+/**
+ * A revision's marks, with only those parts of its state that do no harm when outdated. A ControllerRevision's state is
+ * never brought up to date, so a rejection is also read from the history: the source has not been written since another
+ * revision was made for its content, and yet the workload left that revision.
+ */
+function marksOf(revision: Revision, input: PlanInput, revisions: readonly Revision[]): Marks {
+  const { stamps, pin, state } = revision;
+  const rejected: Record<string, Rejection> = { ...state.rejected };
+  const marks = { stamps, pin, state: { ...NO_STATE, base: state.base, pin: state.pin } };
+  const { dependencies, drift } = planWith(input, marks);
+  for (const dependency of dependencies) {
+    const { source, values } = dependency;
+    const [current] = values;
+    const ranIt = ({ stamps: other, createdAt }: Revision): boolean =>
+      isCurrent(stampOf(other, source), values) && reached(dependency, [createdAt]);
+    if (current && drift.includes(source) && stampOf(stamps, source)?.pinned && revisions.some(ranIt))
+      rejected[source] = current;
+  }
+  return { ...marks, state: { ...marks.state, rejected } };
+}
+
+/** Whether the source was last written before all these times. A pod reads it some time after the second of its creation. */
+function reached({ reading }: Dependency, times: readonly number[]): boolean {
+  const writtenAt = reading?.status === 'present' ? (reading.dataModifiedAt ?? reading.modifiedAt) : undefined;
+  return times.every((time) => writtenAt !== undefined && writtenAt <= time);
+}
+
+function planWith(input: PlanInput, marks: Marks): Plan {
+  return plan(withStoredMarks({ ...input, write: { type: 'reconcile' } }, marks));
+}
+
+function sameStamps(a: Marks, b: Marks): boolean {
+  return a.pin === b.pin && changedKeys(a.stamps, b.stamps).length === 0;
+}
+
+function marksTemplate({ stamps, pin }: Marks): boolean {
+  return pin !== undefined || !isEmpty(stamps);
+}
