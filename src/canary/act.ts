@@ -2,6 +2,7 @@ import { guardOf, withGuard, withRejected } from '../core/stamp/canary-hold.ts';
 import { at, type Json } from '../core/json.ts';
 import { DEPLOYMENT } from '../core/workload/kinds.ts';
 import { mergePatchFor, patchFor } from '../core/stamp/patch.ts';
+import { parseStamp } from '../core/stamp/stamp.ts';
 import { formatState, STATE, type State } from '../core/stamp/state.ts';
 import { parseWorkload } from '../core/workload/workload.ts';
 import { ApiError, type KubeClient } from '../kube/client.ts';
@@ -59,13 +60,19 @@ export async function keepGuard(client: KubeClient, name: string, stable: Stable
   return writeState(client, stable, withGuard(state, wanted && pin ? name : undefined));
 }
 
-/** An earlier version froze the canary with `restamp.dev/hold`, which keeps unpinned sources from it too. */
+/**
+ * An earlier version froze the canary with `restamp.dev/hold`, which keeps unpinned sources from it too. Such a canary
+ * gets the guard instead once the stable Deployment has rolled for one of them.
+ */
 async function guardCopy(client: KubeClient, { namespace, name }: Canary, { copy, stable }: Sight): Promise<void> {
   const workload = copy && parseWorkload(DEPLOYMENT, copy, namespace);
-  if (!copy || !workload?.pin || guardOf(workload.state) === name) return;
+  if (!copy || !stable || !workload?.pin || guardOf(workload.state) === name) return;
+  const isBehind = ([key, stamp]: [string, string]): boolean =>
+    !parseStamp(stamp).pinned && stamp !== (stable.workload.stamps[key] ?? stamp);
+  if (!Object.entries(workload.stamps).some(isBehind)) return;
   const annotations = {
     [STATE]: formatState(withGuard(workload.state, name)),
-    [HOLD]: stable?.workload.annotations[HOLD] ?? null,
+    [HOLD]: stable.workload.annotations[HOLD] ?? null,
   };
   const metadata = { resourceVersion: meta(copy, 'resourceVersion'), annotations };
   await client.patch(pathOf(DEPLOYMENTS, namespace, workload.name), { metadata });
