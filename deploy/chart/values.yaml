@@ -37,7 +37,8 @@ watchNamespaces: []
 # pattern matches it, here or in providerNamespaces. The defaults hold tools that reload their own config. Your list
 # replaces this one.
 excludeNamespaces: [argocd, cert-manager, flux-system, istio-system]
-# The same, for the namespaces that OpenShift, GKE, EKS and AKS manage. It does not apply with watchNamespaces.
+# The same, for the namespaces that OpenShift, GKE, EKS and AKS manage; [] for none. It does not apply with
+# watchNamespaces.
 providerNamespaces:
   - openshift
   - openshift-*

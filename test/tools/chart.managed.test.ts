@@ -36,10 +36,11 @@ async function enforce(system) {
 }
 
 /** Gives a function that installs or upgrades a release with all four webhooks. */
-function releaseIn(system, onTestFinished, more = '') {
-  onTestFinished(() => helm(4, system, ['uninstall', 'restamp', '--ignore-not-found']));
+function releaseIn(system, onTestFinished, more = '', major: 3 | 4 = 4) {
+  onTestFinished(() => helm(major, system, ['uninstall', 'restamp', '--ignore-not-found']));
   const values = `tls.mode=selfSigned,replicas=0,pinning.enabled=true,canary.enabled=true,canary.installCrd=false${more}`;
-  return (chart, ...flags) => helm(4, system, ['upgrade', '--install', 'restamp', chart, '--set', values, ...flags]);
+  return (chart, ...flags) =>
+    helm(major, system, ['upgrade', '--install', 'restamp', chart, '--set', values, ...flags]);
 }
 
 describe.concurrent('on AKS, Helm 4', () => {
@@ -49,10 +50,7 @@ describe.concurrent('on AKS, Helm 4', () => {
     await release(CHART);
     await enforce(system);
     await release(CHART, '--set', 'excludeNamespaces={other}');
-    for (const { matchExpressions } of await selectorsOf(system)) {
-      expect(matchExpressions[0].values).toContain('other');
-      expect(matchExpressions).toContainEqual(AKS_EXPRESSIONS[1]);
-    }
+    for (const { matchExpressions } of await selectorsOf(system)) expect(matchExpressions[0].values).toContain('other');
   });
 
   it.for(['the cluster', 'one namespace'])(
@@ -89,6 +87,21 @@ describe.concurrent('on AKS, Helm 4', () => {
   );
 });
 
+it.concurrent.for([3, 4] as const)(
+  'Helm %i upgrades the released chart with --reuse-values, and gives newer values their defaults',
+  async (major, { onTestFinished }) => {
+    const system = await Sandbox.create({}, 'restamp');
+    const release = releaseIn(system, onTestFinished, ',networkPolicy.enabled=true', major);
+    const manifest = () => helm(major, system, ['get', 'manifest', 'restamp']);
+    await release(await unpackReleasedChart(await mkdtemp(join(cluster.dir, 'released-'))));
+    await release(CHART, '--reuse-values');
+    const reused = await manifest();
+    // This value had another default.
+    await release(CHART, '--reset-values', '--set', 'listenAddress=0.0.0.0');
+    expect(reused).toEqual(await manifest());
+  },
+);
+
 it('the API server calls each webhook in just the namespaces that the program covers', async ({ onTestFinished }) => {
   const system = await Sandbox.create({}, 'restamp');
   const mine = { 'served-by': system.name };
@@ -97,10 +110,10 @@ it('the API server calls each webhook in just the namespaces that the program co
   const leftAlone = await Promise.all([
     Sandbox.create({ labels: mine }, 'openshift'),
     Sandbox.create({ labels: mine }, 'ci'),
-    Sandbox.create({ labels: { ...mine, ...AKS } }),
   ]);
   const unselected = await Promise.all([
     Sandbox.create(),
+    Sandbox.create({ labels: { ...mine, ...AKS } }),
     Sandbox.create({ labels: { ...mine, legacy: '' } }),
     Sandbox.create({ labels: { ...mine, stage: 'test' } }),
   ]);

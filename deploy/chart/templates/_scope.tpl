@@ -1,8 +1,5 @@
 {{/* The namespaces to leave alone, sorted by their form. src/core/settings/scope.ts applies the same rules. */}}
 {{- define "restamp.exclusions" -}}
-{{- if not (hasKey .Values "providerNamespaces") }}
-{{- fail "The value providerNamespaces is missing. Upgrade with --reset-then-reuse-values, not --reuse-values. To cover the providers' namespaces, set it to []." }}
-{{- end }}
 {{- $own := .Values.excludeNamespaces | default list }}
 {{- $all := concat $own (ternary .Values.providerNamespaces list (empty .Values.watchNamespaces)) }}
 {{- $names := list "kube-system" .Release.Namespace }}
@@ -41,25 +38,20 @@
 {{- end }}
 
 {{/*
-The namespaceSelector of the webhook `.name`. With `.evenIfLabelled`, the labels that a team may change later do not
-count. `.only` narrows it to some namespaces.
+The namespaceSelector of the webhook `.name`. With `.evenIfLabelled`, no label counts, since a team may change
+it later. `.only` narrows it to some namespaces.
 */}}
 {{- define "restamp.namespaceSelector" -}}
 {{- $excluded := include "restamp.exclusions" .root | fromJson }}
 {{- $wanted := list (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" $excluded.names) }}
 {{- if not .evenIfLabelled }}
 {{- $wanted = append $wanted (dict "key" "restamp.dev/exclude" "operator" "NotIn" "values" (list "true")) }}
-{{- $wanted = concat $wanted (include "restamp.selectorExpressions" .root | fromJsonArray) }}
-{{- end }}
-{{- range $excluded.labels }}
-{{- if or (not $.evenIfLabelled) (has (printf "%s=%s" .key (first .values)) $.root.Values.providerNamespaces) }}
-{{- $wanted = append $wanted . }}
-{{- end }}
+{{- $wanted = concat $wanted (include "restamp.selectorExpressions" .root | fromJsonArray) $excluded.labels }}
 {{- end }}
 {{- range compact (list .root.Values.watchNamespaces .only) }}
 {{- $wanted = append $wanted (dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" .) }}
 {{- end }}
-{{- include "restamp.asAksLeftIt" (dict "root" .root "name" .name "wanted" $wanted) }}
+{{- include "restamp.asAksLeftIt" (dict "root" .root "name" .name "wanted" $wanted "evenIfLabelled" .evenIfLabelled) }}
 {{- end }}
 
 {{/*
@@ -69,7 +61,8 @@ value that is there. So a live selector is kept if it differs from the wanted on
 {{- define "restamp.asAksLeftIt" -}}
 {{- $selector := dict "matchExpressions" .wanted }}
 {{- $allowed := append .wanted (dict "key" "control-plane" "operator" "NotIn" "values" (list "true")) }}
-{{- if .root.Values.watchNamespaces }}
+{{- /* Elsewhere this expression may be the chart's own, which must go when providerNamespaces no longer has it. */}}
+{{- if or .root.Values.watchNamespaces .evenIfLabelled }}
 {{- $allowed = append $allowed (dict "key" "kubernetes.azure.com/managedby" "operator" "NotIn" "values" (list "aks")) }}
 {{- end }}
 {{- $live := lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" (include "restamp.globalName" .root) }}

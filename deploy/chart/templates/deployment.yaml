@@ -1,3 +1,4 @@
+{{- include "restamp.addMissingDefaults" . -}}
 {{- $tlsSecret := "" }}
 {{- if eq .Values.tls.mode "certManager" }}
 {{- $tlsSecret = "restamp-tls" }}

@@ -1,3 +1,4 @@
+{{- include "restamp.addMissingDefaults" . -}}
 {{- if .Values.networkPolicy.enabled }}
 {{- if .Values.hostNetwork }}
 {{- fail "A NetworkPolicy does not protect pods on the host's network. Turn networkPolicy.enabled off, and guard webhook.port and metricsPort with the nodes' firewall." }}

@@ -1,8 +1,9 @@
+{{- include "restamp.addMissingDefaults" . -}}
 {{- if .Values.pinning.enabled }}
 {{- $name := printf "%s-pinning" (include "restamp.globalName" .) }}
 {{- range .Values.pinning.namespaces }}
 {{- if or (include "restamp.leavesAlone" (dict "root" $ "name" .)) (and $.Values.watchNamespaces (not (has . $.Values.watchNamespaces))) }}
-{{- fail (printf "pinning.namespaces names %s, which Restamp does not cover. Remove it there, or see watchNamespaces, excludeNamespaces and providerNamespaces." .) }}
+{{- fail (printf "pinning.namespaces names %s, which Restamp does not cover. Remove it there, or cover it: add it to watchNamespaces if that is set, and add '!%s' to excludeNamespaces if that or providerNamespaces leaves it out." . .) }}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

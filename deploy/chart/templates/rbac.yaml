@@ -1,3 +1,4 @@
+{{- include "restamp.addMissingDefaults" . -}}
 {{- $name := include "restamp.globalName" . -}}
 apiVersion: v1
 kind: ServiceAccount

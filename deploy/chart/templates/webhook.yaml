@@ -1,3 +1,4 @@
+{{- include "restamp.addMissingDefaults" . -}}
 {{- /* AKS would add to the selectors, and Helm 4 could then not change them. providerNamespaces spares its namespaces. */}}
 {{- $annotations := merge (deepCopy (.Values.webhook.annotations | default dict)) (dict "admissions.enforcer/disabled" "true") }}
 {{- if ne .Values.tls.mode "selfSigned" }}
