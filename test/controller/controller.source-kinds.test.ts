@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { APP, DB, envFrom } from '../support/builders.ts';
-import { config, deployment, MINUTE, password, simulate } from '../support/simulation/index.ts';
+import { config, crashOn, deployment, MINUTE, password, simulate } from '../support/simulation/index.ts';
 
 const ONLY_CONFIGMAPS = ['--source-kinds', 'configmap'];
 const uses = [envFrom(APP), envFrom(DB)];
@@ -47,4 +47,20 @@ test('no setting makes Restamp ask for a Secret of a workload', async () => {
   const resources = asked.map(({ resource }) => resource);
   expect(resources).toContain('configmaps');
   expect(resources).not.toContain('secrets');
+});
+
+test('lost marks return with no request for a Secret, although one was pinned before', async () => {
+  const sim = await simulate();
+  const web = deployment('web', { uses, set: { pin: 'all', 'on-failure': 'rollback' } });
+  await sim.deploy(config('good'), password('a'), web);
+  sim.fate = crashOn('bad');
+  await sim.apply(config('bad'));
+  await sim.advance(MINUTE);
+  const { template } = sim.get(web).spec;
+  await restartWith(sim, ONLY_CONFIGMAPS);
+  sim.zero();
+  sim.replaceUnseen(web);
+  await sim.advance(MINUTE);
+  expect(sim.get(web).spec.template).toEqual(template);
+  expect(sim.requests({ resource: 'secrets' }).filter(({ namespace }) => namespace === 'shop')).toEqual([]);
 });
