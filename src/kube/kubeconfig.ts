@@ -77,7 +77,8 @@ export function selectContext(
   const name = wanted ?? contents.map((content) => text(at(content, 'current-context'))).find(Boolean);
   if (!name) throw new KubeconfigError('the kubeconfig has no current context');
   const context = entry('context', name);
-  const server = text(entry('cluster', context.cluster).server);
+  // kubectl takes an address with no scheme for plain HTTP.
+  const server = text(entry('cluster', context.cluster).server).replace(/^(?!.*:\/\/)(?=.)/, 'http://');
   if (!URL.canParse(server) || !/^https?:/.test(server))
     throw new KubeconfigError(`the kubeconfig has no cluster for the context "${name}"`);
   const user = entry('user', context.user);

@@ -48,3 +48,11 @@ test("a context with no cluster hides a later file's context of the same name", 
   expect(selectContext([later], 'a').context.server.host).toBe('127.0.0.1');
   expect(() => selectContext([{ contexts: [{ name: 'a' }] }, later], 'a')).toThrow('no cluster for the context "a"');
 });
+
+test.each(['localhost:8001', '127.0.0.1:8001'])('the server %s is plain HTTP, as it is for kubectl', (server) => {
+  const content = {
+    clusters: [{ name: 'c', cluster: { server } }],
+    contexts: [{ name: 'a', context: { cluster: 'c' } }],
+  };
+  expect(selectContext([content], 'a').context.server.origin).toBe(`http://${server}`);
+});
