@@ -56,12 +56,12 @@ async function checkServes(label: string, program: Program): Promise<void> {
 }
 
 async function checkPlugin([installed]: Program): Promise<void> {
+  const { kubectl } = await findBinaries();
   const env = {
     ...process.env,
-    PATH: [dirname(installed), process.env.PATH].join(delimiter),
+    PATH: [installed, kubectl, process.execPath].map(dirname).join(delimiter),
     KUBECONFIG: join(dir, 'none'),
   };
-  const { kubectl } = await findBinaries();
   const plugin = async (...args: string[]): Promise<string> =>
     (await promisify(execFile)(kubectl, ['restamp', 'check', ...args], { env })).stdout;
   const [help, report] = [await plugin('--help'), await plugin(EXAMPLES, '--fail-on', 'never')];

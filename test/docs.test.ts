@@ -15,7 +15,7 @@ const filesIn = (folder, ending) =>
     .map((file) => join(folder, file));
 const captures = (text, pattern) => [...new Set([...text.matchAll(pattern)].map(([, capture]) => capture))];
 const help = (...command) =>
-  execFileSync(process.execPath, [join(ROOT, 'dist/restamp.js'), ...command, '--help'], { encoding: 'utf8' });
+  execFileSync(process.execPath, [join(ROOT, 'dist/restamp.js'), ...command, '--help'], { encoding: 'utf8', env: {} });
 
 const pages = filesIn('docs', '.md');
 const manual = pages.map(read).join('\n');

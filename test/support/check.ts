@@ -6,6 +6,7 @@ export function check(args: string[], input: string | Buffer = '', cwd?: string)
   const { status, stdout, stderr } = spawnSync(process.execPath, [BUILT_FILE, 'check', ...args], {
     input,
     cwd,
+    env: {},
     encoding: 'utf8',
     maxBuffer: 1 << 26,
   });

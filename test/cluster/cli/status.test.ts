@@ -32,7 +32,7 @@ const run = promisify(execFile);
 const PASSWORD = 'correct-horse-battery';
 // With no PATH the program connects directly, whether or not the machine has kubectl.
 const env = { HOME: join(cluster.dir, 'home'), KUBECONFIG: cluster.kubeconfig };
-const WITH_KUBECTL = { ...env, PATH: `${dirname(inject('programs').kubectl)}:${process.env.PATH}` };
+const WITH_KUBECTL = { ...env, PATH: dirname(inject('programs').kubectl) };
 
 /** Every run also checks that no value is printed. */
 async function program(args) {
@@ -124,7 +124,7 @@ it.for(KINDS)('shows a held %s as stale, and its command releases it', async (ki
   expect(stale.stderr).toContain('timed out waiting for');
 
   const script = `restamp() { "$NODE" "$PROGRAM" "$@"; }; ${stale.steps[0].command}`;
-  await run('sh', ['-c', script], { env: { ...WITH_KUBECTL, NODE: process.execPath, PROGRAM: BUILT_FILE } });
+  await run('/bin/sh', ['-c', script], { env: { ...WITH_KUBECTL, NODE: process.execPath, PROGRAM: BUILT_FILE } });
   const done = await json(`${kind}/app`, '--wait', '--timeout=60s');
   expect(done).toMatchObject({ code: 0, pods: [{ state: 'current', revision: 2 }] });
   expect(done.pods[0].uid).not.toBe(pod.metadata.uid);
@@ -253,7 +253,7 @@ it('says that a rolled-back pod differs from its source, and fails --wait', asyn
     steps: [{ reason: 'rejected' }],
     stderr: expect.stringContaining('was rolled back'),
   });
-  await run('sh', ['-c', rejected.steps[0].command], { env: WITH_KUBECTL });
+  await run('/bin/sh', ['-c', rejected.steps[0].command], { env: WITH_KUBECTL });
   expect(await json('deploy/app', '--wait')).toMatchObject({ code: 0, state: 'current' });
 });
 
