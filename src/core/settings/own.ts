@@ -4,6 +4,7 @@ import { storedWorkload, type Write } from '../plan/write.ts';
 import { APPROVED } from '../stamp/approval.ts';
 import { ACCEPT } from '../stamp/snapshot.ts';
 import type { Workload } from '../workload/workload.ts';
+import { isPeerKey } from './peers.ts';
 import type { Mode } from './values.ts';
 
 /** Restamp takes these into the state and removes them, which on a template would restart the pods. */
@@ -21,13 +22,27 @@ type Risk = (stored: Workload, value: string, mode: Mode) => boolean;
 const RISKS: ReadonlyMap<string, Risk> = new Map<string, Risk>([
   [
     'restamp.dev/mode',
-    ({ stamps, state }, value, mode) =>
-      !(isEmpty(stamps) && isEmpty(state.base)) &&
-      Object.entries(EAGERNESS).some(([name, eagerness]) => name === value && eagerness > EAGERNESS[mode]),
+    (stored, value, mode) => {
+      const eagerness = Object.entries(EAGERNESS).find(([name]) => name === value)?.[1] ?? 0;
+      return isMarked(stored) && eagerness > (hasPeerSettings(stored) ? 0 : EAGERNESS[mode]);
+    },
   ],
+  ['restamp.dev/extra', (stored) => isMarked(stored) && hasPeerSettings(stored)],
   ['restamp.dev/on-failure', ({ state }, value) => value === 'rollback' && state.good !== undefined],
-  ['restamp.dev/hot-reload', ({ state }) => !isEmpty(state.rejected)],
+  [
+    'restamp.dev/hot-reload',
+    (stored, value) => (value === 'false' ? isMarked(stored) : !isEmpty(stored.state.rejected)),
+  ],
 ]);
+
+function isMarked({ stamps, state }: Workload): boolean {
+  return !isEmpty(stamps) || !isEmpty(state.base);
+}
+
+/** These may leave out a source whose stamp is outdated, and `mode` and `extra` overrule them. */
+function hasPeerSettings({ annotations, templateAnnotations }: Workload): boolean {
+  return Object.keys({ ...annotations, ...templateAnnotations }).some(isPeerKey);
+}
 
 export interface OwnSettings {
   readonly annotations: StringMap;

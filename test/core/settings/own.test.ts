@@ -122,6 +122,13 @@ describe('after an upgrade from a version that ignored settings on the template'
   const rolledBack = look(reapply(decide(mounted(ROLLS_BACK)), config('2')), config('2'), {
     reconcile: { failed: true },
   });
+  const optedOut = {
+    stored: edited(
+      decide(web({})).stored,
+      ({ metadata }) => (metadata.annotations['reloader.stakater.com/auto'] = 'false'),
+    ),
+  };
+  const hot = { namespace: { 'hot-reload': 'true' } };
   const [warn, onApply] = ['warn', 'on-apply'].map((mode) => ({ namespace: { mode } }));
 
   test.each([
@@ -138,6 +145,9 @@ describe('after an upgrade from a version that ignored settings on the template'
       { reconcile: { failed: true } },
     ],
     ['hot-reload, after a rollback', { 'hot-reload': 'true' }, rolledBack, config('2'), {}],
+    ["hot-reload off, over the namespace's", { 'hot-reload': 'false' }, decide(mounted({})), config('2'), hot],
+    ["mode roll, over Reloader's opt-out", { mode: 'roll' }, optedOut, config('2'), {}],
+    ["extra, over Reloader's opt-out", { extra: APP }, optedOut, config('2'), {}],
   ])('%s restarts nothing', (_, onTemplate, before, sources, options) => {
     const old = ignored(before, onTemplate);
     const first = look(old, sources, options);
