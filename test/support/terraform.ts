@@ -5,12 +5,13 @@ const fields = (map = {}) => Object.fromEntries(Object.keys(map).map((key) => [`
 
 export function managedBy(resource, manager: string, operation = 'Apply') {
   const { annotations, labels, generation } = resource.spec.template.metadata;
+  const pod = fields(resource.spec.template.spec);
   const owned = {
     'f:annotations': fields(annotations),
     'f:labels': fields(labels),
     ...(generation && fields({ generation })),
   };
-  const fieldsV1 = { 'f:spec': { 'f:selector': {}, 'f:template': { 'f:metadata': owned } } };
+  const fieldsV1 = { 'f:spec': { 'f:selector': {}, 'f:template': { 'f:metadata': owned, 'f:spec': pod } } };
   return edited(resource, ({ metadata }) => {
     const others = (metadata.managedFields ?? []).filter((entry) => entry.manager !== manager);
     metadata.managedFields = [...others, { manager, operation, fieldsV1, time: '2030-01-07T08:00:00Z' }];
@@ -31,10 +32,12 @@ export function applyManifest(manifest, sources = config(), { old, fieldManager 
   const stored = old?.spec.template.metadata ?? {};
   const planned = edited(manifest, ({ metadata, spec: { template } }) => {
     template.metadata = { ...stored, labels: {}, ...template.metadata };
+    if (old) template.spec.schedulerName = old.spec.template.spec.schedulerName;
     Object.assign(metadata, { generation: old?.metadata.generation, managedFields: old?.metadata.managedFields });
     if (old?.metadata.annotations[STATE]) metadata.annotations[STATE] = old.metadata.annotations[STATE];
   });
   const merged = edited(managedBy(planned, fieldManager), ({ spec: { template } }) => {
+    template.spec.schedulerName ??= 'default-scheduler';
     for (const map of ['annotations', 'labels'])
       if (stored[map]) template.metadata[map] = { ...stored[map], ...template.metadata[map] };
   });

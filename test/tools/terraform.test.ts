@@ -5,7 +5,7 @@ import { restampCommand } from '../cluster/support/clients.ts';
 import { eventually } from '../cluster/support/eventually.ts';
 import { KUBELET } from '../cluster/support/kubelet.ts';
 import { manifest, openTofu } from '../cluster/support/opentofu.ts';
-import { baselineOf, stampedSources } from '../cluster/support/readings.ts';
+import { baselineOf, stampedSources, stateOf } from '../cluster/support/readings.ts';
 import { config, held, USES as uses } from '../cluster/support/rollouts.ts';
 import { withRestamp } from '../cluster/support/suite.ts';
 
@@ -28,14 +28,21 @@ async function latestRevision(ns, app) {
 async function expectRevision(ns, apps, expected: number) {
   const current = await ns.currentStamps(deployment({ uses }));
   for (const app of apps) {
-    await eventually(async () => expect(baselineOf(await ns.get(app)), app.metadata.name).toEqual(current));
+    await eventually(async () => {
+      const stored = await ns.get(app);
+      expect(baselineOf(stored), app.metadata.name).toEqual(current);
+      // Kubernetes makes the revision, and annotates a Deployment with its number, before it reports this.
+      expect(stored.status.observedGeneration, app.metadata.name).toBe(stored.metadata.generation);
+    });
     expect(await latestRevision(ns, app), app.metadata.name).toBe(expected);
   }
 }
 
 async function expectControllerToRoll(ns, apps, expected: number) {
-  await ns.setMetadata({ annotations: settings({ settle: '100ms' }) });
+  await ns.setMetadata({ annotations: settings({ settle: '100ms', bake: '1s' }) });
   await expectRevision(ns, apps, expected);
+  // A write of the controller's between a plan and its apply could fail that apply.
+  for (const app of apps) await eventually(async () => expect(stateOf(await ns.get(app))?.rollout).toBeUndefined());
 }
 
 it(
@@ -108,6 +115,24 @@ it('a bad change breaks one of the workloads that have no room for stamps, and i
   await ns.apply(config((value = 'fixed')));
   await expectRevision(ns, [trial], 3);
   await expectRevision(ns, spared, 2);
+});
+
+it('pods that outlive a failed image get the config that came with it, once the image goes back', async ({
+  ns,
+  kubelet,
+}) => {
+  kubelet(ns, ({ spec }) => (spec.containers[0].image === 'app:bad' ? 'crash' : 'ready'));
+  const app = (image: string) => deployment({ uses, image, replicas: 1, templateAnnotations });
+  const deploy = async (image: string, status) => {
+    await ns.apply(app(image), { fieldManager: 'Terraform' });
+    await eventually(async () => expect((await ns.get(app(image))).status).toMatchObject(status));
+  };
+  await ns.apply(config(1));
+  await deploy('app:1', { availableReplicas: 1 });
+  await ns.apply(config(2));
+  await deploy('app:bad', { replicas: 2, updatedReplicas: 1 });
+  await deploy('app:1', { replicas: 1 });
+  await expectControllerToRoll(ns, [app('app:1')], 4);
 });
 
 const TYPED_KINDS = { Deployment: 'deployment', StatefulSet: 'stateful_set', DaemonSet: 'daemon_set' };

@@ -5,12 +5,20 @@ import type { Marks } from '../stamp/marks.ts';
 import { GENERATION } from '../stamp/stamp.ts';
 import { NO_STATE } from '../stamp/state.ts';
 import { restored, unchanged, type Outcome } from './outcomes.ts';
+import { withOutgoing } from './outgoing.ts';
 import { deferPin } from './pin-change.ts';
 import type { PlanInput, Row } from './plan.ts';
 import type { Facts } from './resolver.ts';
 import { isExact, storedWorkload } from './write.ts';
 
-export function fitted(input: PlanInput, facts: Facts, row: Row): Row {
+export function fitted(input: PlanInput, facts: Facts, given: Row): Row {
+  const row = withinRoom(input, facts, given);
+  if (!isStamping(input.settings.mode)) return row;
+  const noted = (outcome: Outcome): Outcome => withOutgoing(input, facts.old, outcome);
+  return { ...row, marks: noted(row.marks), rollout: row.rollout && noted(row.rollout) };
+}
+
+function withinRoom(input: PlanInput, facts: Facts, row: Row): Row {
   const { workload, write } = input;
   const { old } = facts;
   const newTemplate = write.type === 'update' && write.templateChanged;

@@ -3,7 +3,7 @@ import { rolloutOf } from '../stamp/marks.ts';
 import { PIN } from '../stamp/snapshot.ts';
 import { writerOf, type Client } from '../workload/clients.ts';
 import { isApps } from '../workload/kinds.ts';
-import { parseWorkload, sameTemplate, type Workload } from '../workload/workload.ts';
+import { parseEarlier, sameTemplate, type Workload } from '../workload/workload.ts';
 
 /** The occasion for a plan. */
 export type Write =
@@ -49,7 +49,7 @@ export function setsPin(workload: Workload, write: Write): boolean {
 
 /** Describes a client's write of `resource`, which parsed to `workload`, over `old`. */
 export function describeWrite(workload: Workload, resource: Json, old: Json | undefined, fieldManager: string): Write {
-  const previous = old && parseWorkload(workload.kind, old, workload.namespace);
+  const previous = old && parseEarlier(workload, old);
   if (!old || !previous) return { type: 'create' };
   const templateChanged = !sameTemplate(workload.kind, resource, old);
   if (isNewRestore(workload, previous))

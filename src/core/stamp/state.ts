@@ -55,6 +55,8 @@ export interface State {
   readonly pin?: PinSetting | undefined;
   /** Set once the settings on the pod template count. Earlier versions ignored them. */
   readonly templateCounts?: true | undefined;
+  /** The template that was last replaced while it had pods, and its bases. See `withOutgoing`. */
+  readonly outgoing?: { readonly template: string; readonly base: State['base'] } | undefined;
   /** Fields that this version does not know. */
   readonly other: Json;
 }
@@ -72,12 +74,11 @@ export function stampIn(value: Base | Rejection | undefined): Stamp | undefined 
 
 export function parseState(annotation: string | undefined): State {
   if (annotation === undefined) return NO_STATE;
-  const { base, rejected, hold, good, cause, rollout, passed, approved, pin, templateCounts, ...rest } = object(
-    parseJson(annotation),
-  );
+  const { base, rejected, hold, good, cause, rollout, passed, approved, pin, templateCounts, outgoing, ...rest } =
+    object(parseJson(annotation));
   const { v, ...other } = writableFields(rest);
   return {
-    base: mapValues(stringMap(base), (value): Base => (value === 'waiting' ? { type: value } : parseStamp(value))),
+    base: parseBases(base),
     rejected: mapValues(stringMap(rejected), (value): Rejection =>
       value === 'unknown' || value === 'accepted' ? { type: value } : parseStamp(value),
     ),
@@ -89,8 +90,13 @@ export function parseState(annotation: string | undefined): State {
     approved: text(approved) || undefined,
     pin: PIN_SETTINGS.find((setting) => setting === pin),
     templateCounts: templateCounts === true || undefined,
+    outgoing: isObject(outgoing) ? { template: text(outgoing.template), base: parseBases(outgoing.base) } : undefined,
     other: (number(v) ?? VERSION) > VERSION && !isEmpty(other) ? { v, ...other } : other,
   };
+}
+
+function parseBases(stored: unknown): State['base'] {
+  return mapValues(stringMap(stored), (value): Base => (value === 'waiting' ? { type: value } : parseStamp(value)));
 }
 
 /** Unknown fields are kept, unless they could not be written back as they were read. */
@@ -112,6 +118,7 @@ export function formatState({
   good,
   rollout,
   passed,
+  outgoing,
   other,
   ...plain
 }: State): string | undefined {
@@ -123,6 +130,7 @@ export function formatState({
     hold: hold && formatHold(hold),
     good: good && sortedFields(good),
     passed: isEmpty(passed) ? undefined : sortedFields(passed),
+    outgoing: outgoing && { base: formatBySource(outgoing.base), template: outgoing.template },
     rollout: rollout && formatRollout(rollout),
   });
   return isEmpty(fields) ? undefined : JSON.stringify({ v: VERSION, ...fields });

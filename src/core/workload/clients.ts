@@ -88,9 +88,19 @@ export function asSent(workload: Workload, resource: Json, fieldManager: string)
   };
 }
 
-function exactEntry({ management }: Workload, resource: Json, fieldManager: string): Json | undefined {
+function exactEntry({ kind, management }: Workload, resource: Json, fieldManager: string): Json | undefined {
   if (management?.client.type !== 'exact') return undefined;
-  return entriesOf(resource).find((entry) => entry.manager === fieldManager && isEntryOf(management.client, entry));
+  const entry = entriesOf(resource).find((each) => each.manager === fieldManager && isEntryOf(management.client, each));
+  return entry && (fieldManager === 'Terraform' || sendsDefaultsBack(kind, entry)) ? entry : undefined;
+}
+
+/**
+ * Tells the provider's update from that of another program with a like name, which sends no marks back and would lose
+ * them with each write. Only the built-in kinds have defaults.
+ */
+function sendsDefaultsBack(kind: WorkloadKind, entry: Json): boolean {
+  const field = at(entry, 'fieldsV1', 'f:spec', 'f:template', 'f:spec', 'f:schedulerName');
+  return kind.group !== 'apps' || field !== undefined;
 }
 
 function entriesOf(resource: Json): Json[] {

@@ -10,6 +10,8 @@ export interface Progress {
   readonly desired: number;
   readonly updated: number;
   readonly available: number;
+  /** How many pods of older templates have yet to be replaced. */
+  readonly outdated: number;
   /** Whether every wanted pod is available and on the template that the status speaks of. */
   readonly healthy: boolean;
   readonly deadlineExceeded: boolean;
@@ -17,12 +19,13 @@ export interface Progress {
 
 export function parseProgress(kind: WorkloadKind, resource: Json): Progress {
   const status = adapterFor(kind).status(resource);
-  const { observed, desired, updated, available } = status;
+  const { observed, desired, updated, available, outdated } = status;
   return {
     observed,
     desired,
     updated,
     available,
+    outdated,
     healthy: isHealthy(status),
     deadlineExceeded: observed && reportsDeadline(resource),
   };

@@ -7,7 +7,7 @@ import { annotationBytes, withinSettingLimit } from './limits.ts';
 import { isPeerKey } from '../settings/peers.ts';
 import { restoreNameOf } from '../restore.ts';
 import { PIN, PIN_LEVELS, type PinLevel } from '../stamp/snapshot.ts';
-import { GENERATION, isStampKey } from '../stamp/stamp.ts';
+import { GENERATION, isStampKey, shortHash } from '../stamp/stamp.ts';
 import type { Marks } from '../stamp/marks.ts';
 import { parseProgress, reportsDeadline, type Progress } from './progress.ts';
 import { formatState, parseState, STATE, type State } from '../stamp/state.ts';
@@ -38,6 +38,8 @@ export interface Workload extends Consumption {
   readonly stateInEntry: boolean;
   /** Set if a client that needs care manages it. */
   readonly management: Management | undefined;
+  /** A hash of the template without its marks. Only a workload of an exact client has one. */
+  readonly templateId: string | undefined;
   /** Set on a Deployment whose template another object runs. Its strategy, progress, health and pods are that object's. */
   readonly driver?: { readonly kind: WorkloadKind; readonly name: string };
   readonly strategy: Strategy;
@@ -83,6 +85,8 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
     state: parseState(storedState(resource)),
     stateInEntry,
     management,
+    templateId:
+      management?.client.type === 'exact' ? shortHash(JSON.stringify(usersTemplate(kind, resource)), 16) : undefined,
     strategy: parseStrategy(kind, object(resource.spec)),
     progress: parseProgress(kind, resource),
     health: parseHealth(kind, resource),
@@ -92,6 +96,15 @@ export function parseWorkload(kind: WorkloadKind, resource: Json, namespace: str
       template: annotationBytes(stringMap(onTemplate, (key) => !isStampKey(key))),
     },
   });
+}
+
+/**
+ * Parses an earlier version of a workload. Its template's generation counts if the workload's does, even where it has no
+ * `managedFields` to show that, as before Velero puts them back.
+ */
+export function parseEarlier({ kind, namespace, stateInEntry }: Workload, resource: Json): Workload | undefined {
+  const parsed = parseWorkload(kind, resource, namespace);
+  return parsed && stateInEntry ? { ...parsed, stamps: stampsIn(kind, resource) } : parsed;
 }
 
 /** A template's generation is Restamp's only where the state is in an entry. */

@@ -51,6 +51,74 @@ describe.each([
     expect(look(back, config('2')).rolled).toBe(true);
   });
 
+  describe('after a new image with new config has failed', () => {
+    const OLD_PODS = { observedGeneration: 0, replicas: 4, updatedReplicas: 1 };
+    const deployed = (status, before = applyManifest(app()), image = 'web:2') => {
+      const result = update(app({ image }), config('2'), before);
+      result.stored.status = status;
+      return result;
+    };
+
+    test.each([
+      ['the old pods get the new config', OLD_PODS, '2', true],
+      ['the old pods stay if the config goes back too', OLD_PODS, '1', false],
+      ['one rollout is enough if no old pod is left', { ...OLD_PODS, replicas: 1 }, '2', false],
+    ])('and the image goes back, %s', (_name, status, value, rolls) => {
+      const back = look(update(app(), config(value), deployed(status)), config(value));
+      expect([back.rolled, look(back, config(value)).rolled]).toEqual([rolls, false]);
+    });
+
+    test('the old pods get the new config after a second failed image too', () => {
+      const again = deployed(OLD_PODS, deployed(OLD_PODS), 'web:3');
+      expect(look(update(app(), config('2'), again), config('2')).rolled).toBe(true);
+    });
+
+    test('the old pods get the new config after kubectl rollout undo', () => {
+      const first = applyManifest(app());
+      const { stored } = deployed(OLD_PODS, first);
+      const undo = edited(stored, ({ spec }) => (spec.template = first.stored.spec.template));
+      const undone = decide(undo, config('2'), { old: stored, fieldManager: '' });
+      expect(template(look(undone, config('2')))).not.toEqual(template(first));
+    });
+  });
+
+  test('an apply that was planned before a rollout, and takes it back, does not lose its change', () => {
+    const first = applyManifest(app());
+    const { stored } = look(first, config('2'));
+    const stale = edited(stored, ({ spec }) => (spec.template = first.stored.spec.template));
+    const forced = decide(managedBy(stale, 'Terraform'), config('2'), { old: stored, fieldManager: 'Terraform' });
+    expect([template(forced), look(forced, config('2')).rolled]).toEqual([template(first), true]);
+  });
+
+  test('an ordinary client with such a name restarts nothing when it applies again', () => {
+    const { stored } = look(applyManifest(app(), config(), { fieldManager: 'tofu-controller' }), config('2'));
+    // It sends its manifest alone, so its entry stays as it is, and the API server keeps the marks.
+    expect(decide(stored, config('2'), { old: stored, fieldManager: 'tofu-controller' }).patch).toEqual([]);
+  });
+
+  test('the provider is still known under such a name', () => {
+    const options = { fieldManager: 'platform-tofu' };
+    update(app({ image: 'web:2' }), config('2'), applyManifest(app(), config(), options), options);
+  });
+
+  test('managedFields can be stripped and put back, as in a restore, with no restart and no lost change', () => {
+    const rolled = look(applyManifest(app()), config('2'));
+    const withFields = ({ stored }, managedFields) =>
+      decide(
+        edited(stored, ({ metadata }) => (metadata.managedFields = managedFields)),
+        config('3'),
+        {
+          old: stored,
+          namespace: { hold: 'true' },
+        },
+      );
+    const stripped = withFields(rolled, undefined);
+    const whole = withFields(stripped, rolled.stored.metadata.managedFields);
+    expect([template(stripped), template(whole)]).toEqual([template(rolled), template(rolled)]);
+    expect(look(whole, config('3')).rolled).toBe(true);
+    expect(look(update(app(), config('3'), stripped), config('3')).rolled).toBe(true);
+  });
+
   test('a hold is stored out of sight, and lasts through an apply', () => {
     const held = look(applyManifest(app()), config('2'), { namespace: { hold: 'true' } });
     const applied = update(app(), config('2'), held, { namespace: { hold: 'true' } });
