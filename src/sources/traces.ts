@@ -7,7 +7,7 @@ import { isUnmarked, type Marks } from '../core/stamp/marks.ts';
 import { formatState } from '../core/stamp/state.ts';
 import { isApps } from '../core/workload/kinds.ts';
 import { podSelector } from '../core/workload/selector.ts';
-import { parseWorkload, sameTemplate, type Workload } from '../core/workload/workload.ts';
+import { parseEarlier, sameTemplate, type Workload } from '../core/workload/workload.ts';
 import { hasStatus, type CallOptions, type KubeClient } from '../kube/client.ts';
 import { builtInResource } from '../kube/discovery.ts';
 import { nameStem } from '../kube/pod-owner.ts';
@@ -149,14 +149,14 @@ function isOwnOrOrphan(item: Json, traced: Traced): boolean {
   return nameStem(text(name).replace(/-[^-]+$/, '')) === nameStem(traced.workload.name);
 }
 
-function parseRevision({ kind, namespace }: Workload, resource: Json, item: Json): Listed | undefined {
+function parseRevision(workload: Workload, resource: Json, item: Json): Listed | undefined {
   const { $patch: _, metadata, ...rest } = object(at(item.data ?? item, 'spec', 'template'));
   const labels = stringMap(at(metadata, 'labels'), (key) => key !== 'pod-template-hash');
   const asWorkload = {
     metadata: item.metadata,
     spec: { template: { ...rest, metadata: { ...object(metadata), labels } } },
   };
-  const parsed = parseWorkload(kind, asWorkload, namespace);
+  const parsed = parseEarlier(workload, asWorkload);
   return (
     parsed && {
       name: meta(item, 'name'),
@@ -165,7 +165,7 @@ function parseRevision({ kind, namespace }: Workload, resource: Json, item: Json
         (Number(at(item, 'metadata', 'annotations', 'deployment.kubernetes.io/revision')) || 0),
       createdAt: timeOf(at(item, 'metadata', 'creationTimestamp')) ?? 0,
       marks: { stamps: parsed.stamps, pin: parsed.pin, state: parsed.state },
-      sameTemplate: sameTemplate(kind, resource, asWorkload),
+      sameTemplate: sameTemplate(workload.kind, resource, asWorkload),
     }
   );
 }

@@ -12,7 +12,7 @@ import { storedWorkload } from './write.ts';
 export function withOutgoing({ workload, write }: PlanInput, old: Marks, marks: Outcome): Outcome {
   const stored = storedWorkload(workload, write);
   const [before, after] = [identify(stored, old), identify(workload, marks)];
-  if (write.type === 'create' || !before || before === after || old.pin || marks.pin) return marks;
+  if (write.type === 'create' || !before || !after || before === after || old.pin || marks.pin) return marks;
   const { observed, outdated } = stored.progress;
   const running = observed && outdated === 0 ? undefined : old.state.outgoing;
   const replaced = { template: before, base: old.state.base };

@@ -5,18 +5,18 @@
 import { changedKeys, isEmpty } from '../json.ts';
 import { isStamping } from '../settings/settings.ts';
 import { baselineOf, entryOf, isUnmarked, type Marks } from '../stamp/marks.ts';
-import { isCurrent, stampOf } from '../stamp/stamp.ts';
+import { GENERATION, isCurrent, stampOf } from '../stamp/stamp.ts';
 import { NO_STATE, type Base, type Rejection } from '../stamp/state.ts';
 import type { Dependency } from './dependencies.ts';
 import { plan, withStoredMarks, type Plan, type PlanInput } from './plan.ts';
+import { hasRoomFor } from './room.ts';
 import type { Revision, Traces } from './traces.ts';
 import { storedWorkload } from './write.ts';
 
 /** Whether to look for traces. A stored workload that Restamp has stamped or adopted never needs that. */
 export function mayHaveLostMarks({ workload, write, settings }: PlanInput, { dependencies, pin }: Plan): boolean {
   if (workload.kind.runsToCompletion || !(pin || dependencies.some(({ rolls }) => rolls))) return false;
-  // A client that leaves no room for stamps would fail on those of the orphans too.
-  if (write.type === 'create') return !workload.restored && !workload.management?.closed;
+  if (write.type === 'create') return !workload.restored;
   const stored = storedWorkload(workload, write);
   // A setting such as `ignore` leaves a workload unmarked on purpose, and lifting it must restart nothing.
   const sameSettings = changedKeys(stored.annotations, workload.annotations).length === 0;
@@ -36,7 +36,7 @@ export function recalled(input: PlanInput, traces: Traces): PlanInput {
 /** A workload that takes over running pods is an update of the one that made them. */
 function overOrphans(input: PlanInput, { remembered, revisions }: Traces): PlanInput {
   const [last] = revisions;
-  if (!last) return input;
+  if (!last || !hasRoomFor(input.workload, last)) return input;
   const marks = remembered && sameStamps(remembered, last) ? remembered : marksOf(last, input, revisions);
   const { dependencies, marks: kept } = planWith(input, marks);
   const pods = revisions.flatMap((revision) => revision.pods);
@@ -45,10 +45,17 @@ function overOrphans(input: PlanInput, { remembered, revisions }: Traces): PlanI
     const { stamp, base } = entryOf(marks, each.source);
     return !stamp && !base && each.rolls !== undefined && each.reading?.status === 'present' && !reached(each, pods);
   };
-  if (kept.rejected.length === 0 && (pods.length === 0 || dependencies.some(inDoubt))) return input;
+  if (kept.rejected.length === 0 && (pods.length === 0 || dependencies.some(inDoubt))) return unlike(input, last);
   const previous = { ...input.workload, stamps: marks.stamps, pin: marks.pin, state: marks.state };
   const templateChanged = !last.sameTemplate;
   return { ...input, write: { type: 'update', previous, templateChanged, anonymous: false, rollback: false } };
+}
+
+/** New stamps set a template apart from the orphans' revision. Where there is no room for them, its generation must. */
+function unlike(input: PlanInput, last: Revision): PlanInput {
+  if (!input.workload.management?.closed) return input;
+  const stamps = { [GENERATION]: String(Number(last.stamps[GENERATION] ?? 0) + 1) };
+  return { ...input, workload: { ...input.workload, stamps } };
 }
 
 /** Kubernetes began a rollout when the stamps went. They return only if that spares pods, or keeps rejected content out. */

@@ -2,8 +2,9 @@
 import { changedKeys, stringMap, type StringMap } from '../json.ts';
 import { isStamping } from '../settings/settings.ts';
 import type { Marks } from '../stamp/marks.ts';
-import { GENERATION } from '../stamp/stamp.ts';
+import { GENERATION, isStampKey } from '../stamp/stamp.ts';
 import { NO_STATE } from '../stamp/state.ts';
+import type { Workload } from '../workload/workload.ts';
 import { restored, unchanged, type Outcome } from './outcomes.ts';
 import { withOutgoing } from './outgoing.ts';
 import { deferPin } from './pin-change.ts';
@@ -36,6 +37,12 @@ function withinRoom(input: PlanInput, facts: Facts, row: Row): Row {
   const stamps: StringMap = { [GENERATION]: String(storedWorkload(workload, write).generation + 1) };
   const { base } = started(facts, { stamps }).state;
   return { ...row, rollout: { ...row.rollout, stamps, state: { ...row.rollout.state, base } } };
+}
+
+/** Whether the workload's client would accept these marks on the template of a workload that it creates. */
+export function hasRoomFor({ management }: Workload, { stamps, pin }: Template): boolean {
+  if (management?.client.type !== 'exact') return true;
+  return !pin && !(management.closed && Object.keys(stamps).some(isStampKey));
 }
 
 type Template = Pick<Marks, 'stamps' | 'pin'>;

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { BUILT_IN_KINDS } from '../../../src/core/workload/kinds.ts';
 import { parseWorkload } from '../../../src/core/workload/workload.ts';
 import { isUpToDate, parsePod } from '../../../src/kube/pod.ts';
-import { APP, APP_STAMP, config, decide, edited, STATE, workload } from '../../support/builders.ts';
+import { APP, APP_STAMP, config, decide, edited, NOW, revisionOf, STATE, workload } from '../../support/builders.ts';
 import { applyManifest, managedBy, visible } from '../../support/terraform.ts';
 
 const plain = (options = {}) => workload(undefined, options);
@@ -171,6 +171,36 @@ describe('a template whose annotations are all listed in the manifest', () => {
       parsePod({ metadata: { creationTimestamp: `2030-01-07T${time}Z` } }),
     );
     expect(pods.map((pod) => isUpToDate(pod, parsed))).toEqual([false, true]);
+  });
+});
+
+describe('a create over orphans', () => {
+  const create = (app, orphans, sources, options = {}) => {
+    const traces = { revisions: [revisionOf(orphans.stored, { pods: [NOW] })] };
+    return applyManifest(app, sources, { traces, ...options });
+  };
+
+  test.each([plain, annotated])('keeps the template that the controller had rolled', (app) => {
+    const rolled = look(applyManifest(app()), config('2'));
+    const created = create(app(), rolled, config('2'));
+    expect([template(created), look(created, config('2')).rolled]).toEqual([template(rolled), false]);
+  });
+
+  test('replaces pods that may lack a change, though the template has no room for stamps', () => {
+    const first = applyManifest(annotated());
+    const created = create(
+      annotated(),
+      { stored: edited(first.stored, ({ metadata }) => delete metadata.managedFields) },
+      config('2'),
+    );
+    expect(template(created)).toEqual({ ...template(first), generation: 1 });
+  });
+
+  test('takes over no stamp and no label that would fail the apply', () => {
+    const held = { namespace: { hold: 'true' } };
+    expect(create(annotated(), decide(annotated()), config(), held).stamps).toEqual({});
+    const pinned = () => plain({ set: { pin: 'all' } });
+    expect(template(create(pinned(), decide(pinned()), config(), held)).labels).toEqual({});
   });
 });
 
