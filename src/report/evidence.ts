@@ -9,6 +9,7 @@ import { compareStamp, isCurrent, stampKey, stampOf, type Coverage } from '../co
 import { baselineOf } from '../core/stamp/marks.ts';
 import { union, type Dependency } from '../core/plan/dependencies.ts';
 import { isEnv, type Use } from '../core/source/uses.ts';
+import { mayHaveOldPods } from '../core/workload/progress.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import type { Pod, PodContainer } from '../kube/pod.ts';
 
@@ -121,10 +122,14 @@ function judgeContainer(given: Case, container: PodContainer): Verdict {
   return worst(verdicts) ?? current('is hot-reloaded, and its files have had time to arrive');
 }
 
-/** A pod that is updated in place gets its stamps while it runs, so a current one does not say what it started with. */
+/**
+ * A pod that is updated in place gets its stamps while it runs, so a current one does not say what it started with. Nor
+ * does it on an older pod of a workload whose bases take the place of new stamps.
+ */
 function trusted(evidence: StampEvidence, { workload, pod }: Case): StampEvidence {
   const inPlace = pod.updatedInPlace || workload.strategy.manual?.type === 'in-place';
-  return inPlace && evidence === 'same' ? undefined : evidence;
+  const mayBeOlder = workload.templateId !== undefined && mayHaveOldPods(workload.progress);
+  return (inPlace || mayBeOlder) && evidence === 'same' ? undefined : evidence;
 }
 
 /** Volumes are filled before the images are pulled, so a container's first run may get files from long before it. */

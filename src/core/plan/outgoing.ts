@@ -4,6 +4,7 @@
  */
 import { stampsId } from '../stamp/stamp.ts';
 import type { Marks } from '../stamp/marks.ts';
+import { mayHaveOldPods } from '../workload/progress.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { Outcome } from './outcomes.ts';
 import type { PlanInput } from './plan.ts';
@@ -13,8 +14,7 @@ export function withOutgoing({ workload, write }: PlanInput, old: Marks, marks: 
   const stored = storedWorkload(workload, write);
   const [before, after] = [identify(stored, old), identify(workload, marks)];
   if (write.type === 'create' || !before || !after || before === after || old.pin || marks.pin) return marks;
-  const { observed, outdated } = stored.progress;
-  const running = observed && outdated === 0 ? undefined : old.state.outgoing;
+  const running = mayHaveOldPods(stored.progress) ? old.state.outgoing : undefined;
   const replaced = { template: before, base: old.state.base };
   const state =
     running && running.template === after

@@ -5,11 +5,11 @@
 import { changedKeys, isEmpty } from '../json.ts';
 import { isStamping } from '../settings/settings.ts';
 import { baselineOf, entryOf, isUnmarked, type Marks } from '../stamp/marks.ts';
-import { GENERATION, isCurrent, stampOf } from '../stamp/stamp.ts';
+import { isCurrent, stampOf } from '../stamp/stamp.ts';
 import { NO_STATE, type Base, type Rejection } from '../stamp/state.ts';
 import type { Dependency } from './dependencies.ts';
 import { plan, withStoredMarks, type Plan, type PlanInput } from './plan.ts';
-import { hasRoomFor } from './room.ts';
+import { hasRoomFor, raised } from './room.ts';
 import type { Revision, Traces } from './traces.ts';
 import { storedWorkload } from './write.ts';
 
@@ -54,8 +54,7 @@ function overOrphans(input: PlanInput, { remembered, revisions }: Traces): PlanI
 /** New stamps set a template apart from the orphans' revision. Where there is no room for them, its generation must. */
 function unlike(input: PlanInput, last: Revision): PlanInput {
   if (!input.workload.management?.closed) return input;
-  const stamps = { [GENERATION]: String(Number(last.stamps[GENERATION] ?? 0) + 1) };
-  return { ...input, workload: { ...input.workload, stamps } };
+  return { ...input, workload: { ...input.workload, stamps: raised(last.stamps) } };
 }
 
 /** Kubernetes began a rollout when the stamps went. They return only if that spares pods, or keeps rejected content out. */

@@ -34,9 +34,14 @@ function withinRoom(input: PlanInput, facts: Facts, row: Row): Row {
     return startingWith(input, facts, { stamps: counter });
   // The schema of a custom kind may drop the template's generation, and then nothing would restart.
   if (!row.rollout || workload.kind.group !== 'apps') return row;
-  const stamps: StringMap = { [GENERATION]: String(storedWorkload(workload, write).generation + 1) };
+  const stamps = raised(old.stamps, storedWorkload(workload, write).generation);
   const { base } = started(facts, { stamps }).state;
   return { ...row, rollout: { ...row.rollout, stamps, state: { ...row.rollout.state, base } } };
+}
+
+/** A generation above the template's and the workload's. The latter starts again from 1 in a restore. */
+export function raised(stamps: StringMap, generation = 0): StringMap {
+  return { [GENERATION]: String(Math.max(generation, Number(stamps[GENERATION] ?? 0)) + 1) };
 }
 
 /** Whether the workload's client would accept these marks on the template of a workload that it creates. */

@@ -43,3 +43,7 @@ export function reportsDeadline(resource: Json): boolean {
 export function isComplete({ observed, healthy }: Progress): boolean {
   return observed && healthy;
 }
+
+export function mayHaveOldPods({ observed, outdated }: Progress): boolean {
+  return !observed || outdated > 0;
+}

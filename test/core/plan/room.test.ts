@@ -157,6 +157,12 @@ describe('a template whose annotations are all listed in the manifest', () => {
     expect([written.stamps, look(written, config('2')).rolled]).toEqual([{}, false]);
   });
 
+  test("rolls after a restore, which keeps the template's generation and starts the workload's again", () => {
+    const { stored } = look(applyManifest(annotated()), config('2'));
+    stored.metadata.generation = stored.spec.template.metadata.generation - 1;
+    expect(look({ stored }, config('3')).rolled).toBe(true);
+  });
+
   test("tells a rollout's pods by their age", () => {
     const { stored } = look(applyManifest(annotated()), config('2'));
     const fieldsV1 = { 'f:spec': { 'f:template': { 'f:metadata': { 'f:generation': {} } } } };
