@@ -12,16 +12,17 @@ const READ_TIMEOUT_MS = 10_000;
 
 /**
  * Gives the resource if this installation is to reconcile it. In a namespace that it does not select, that is only a
- * resource that it took on earlier, so that the release ends and its traffic returns.
+ * resource that it took on earlier, so that the release ends and its traffic returns, or a deleted one that names no
+ * installation, as an earlier version left it.
  */
 export async function claim(
   client: KubeClient,
   { provider, systemNamespace }: Installation,
   resource: Json,
 ): Promise<Json | undefined> {
-  const { namespace, name, finalized } = parseCanary(resource);
-  const ours = at(resource, 'metadata', 'annotations', RUN_BY) === systemNamespace;
-  if (ours) return resource;
+  const { namespace, name, finalized, deleting } = parseCanary(resource);
+  const runBy = at(resource, 'metadata', 'annotations', RUN_BY);
+  if (finalized && (runBy === systemNamespace || (deleting && runBy === undefined))) return resource;
   const options = { fresh: false, polled: true, deadline: Date.now() + READ_TIMEOUT_MS };
   const { excluded } = await provider.namespace(namespace, options);
   if (excluded === 'unselected') return undefined;

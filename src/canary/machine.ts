@@ -60,7 +60,9 @@ function clearAway(canary: Canary, world: World): Status | undefined {
   // As one of config, it leaves the spec still to release.
   const lost = { id: leftover ?? 'lost', subject: 'config', generation, route: spec.route, template: '' } as const;
   const release = noting({ ...lost, config: {}, stage: 'returning', step: 0, weight: route?.weight ?? 0 }, world);
-  return { ...status, ...startClosing(canary, world, { ...release, aborted }) };
+  // Nothing says what the canary runs, so the stable Deployment cannot be said to have it.
+  const unpromoted = { ...world, stable: { ...world.stable, promoted: false } };
+  return { ...status, ...startClosing(canary, unpromoted, { ...release, aborted }) };
 }
 
 function rest(canary: Canary, world: World): Status {

@@ -195,6 +195,8 @@ function isPromoted({ spec, generation, status: { release } }: Canary, { object,
     const edits = editsFor(spec, object);
     return Array.isArray(edits) && isEmpty(edits);
   }
+  // One that lost its record names nothing that the Deployment could have.
+  if (release.aborted && Object.keys(release.config).length === 0) return false;
   // Earlier, only the user's own template change can bring these stamps, and that cancels the release.
   return (
     release.stage !== 'stepping' &&

@@ -3,7 +3,7 @@
  * the canary had its traffic. Restamp never scales it, so the canary keeps what the stable pods cannot take yet.
  */
 import { fullSizeOf } from './sizing.ts';
-import type { Release } from './status.ts';
+import { timestamp, type Release } from './status.ts';
 import { abortNowOf, type Canary, type World } from './world.ts';
 
 /**
@@ -11,8 +11,8 @@ import { abortNowOf, type Canary, type World } from './world.ts';
  * on each pod is also what makes an autoscaler add more.
  */
 const ENOUGH = 0.75;
-/** The time that an autoscaler gets to answer more traffic. If it adds no pod, the stable share grows by half. */
-const STEP_MS = 60_000;
+/** The time that an autoscaler gets to measure and answer more traffic. If it adds no pod, the stable share grows by half. */
+const STEP_MS = 120_000;
 const STEP_GROWTH = 1.5;
 
 /** Whether the stable Deployment wants pods and has none that is ready, while the canary has some. */
@@ -24,15 +24,15 @@ export function onlyCanaryWorks({ stable, copy }: World): boolean {
 export function weightKept(canary: Canary, release: Release, world: World): number {
   const { stable, copy } = world;
   if (!copy?.available || stable.template === '' || canary.abort === abortNowOf(release)) return 0;
+  if (world.now >= deletionEndsAt(canary)) return 0;
   if (onlyCanaryWorks(world)) return Math.max(release.weight, release.fallback ?? 0);
   const pods = servingPods(world);
   const beyondStable = Math.max(100 - Math.floor((100 * pods) / (ENOUGH * fullSizeOf(release, world))), 0);
-  const stepDue = isStepDue(canary, release, world);
   // A Service's selector switches all traffic or none.
-  if (release.route?.kind === 'Service')
-    return beyondStable > 0 && copy.available > pods && !stepDue ? release.weight : 0;
+  if (release.route?.kind === 'Service') return beyondStable > 0 && copy.available > pods ? release.weight : 0;
   const withinCanary = Math.round((100 * copy.available) / (copy.available + pods));
-  return Math.min(stepDue ? afterStep(release.weight) : release.weight, beyondStable, withinCanary);
+  const standing = isStepDue(canary, release, world) ? afterStep(release.weight) : release.weight;
+  return Math.min(standing, beyondStable, withinCanary);
 }
 
 /** The canary's pods meanwhile. By replica ratio they are the weight, so they go as it falls. */
@@ -44,13 +44,27 @@ export function replicasKept(release: Release, world: World): number | undefined
 }
 
 /** Says why the canary still has traffic, and how to end that. */
-export function whyKept({ namespace, name, spec }: Canary, release: Release, world: World): string {
-  const { stable } = world;
+export function whyKept(canary: Canary, release: Release, world: World): string {
+  const { namespace, name, spec } = canary;
   const pods = `${spec.appName} has ${servingPods(world)} of ${fullSizeOf(release, world)} pods ready`;
-  const undo = stable.promoted ? `, or run: kubectl rollout undo deployment/${spec.appName} -n ${namespace}` : '';
-  const fix =
-    stable.available < stable.replicas ? `get its pods ready${undo}` : 'scale it up, unless an autoscaler will';
-  return `the canary keeps traffic, as ${pods}; ${fix}; to return all traffic regardless, run: restamp abort ${name} --now -n ${namespace}`;
+  const endsAt = deletionEndsAt(canary);
+  const end = Number.isFinite(endsAt)
+    ? `all traffic returns at ${timestamp(endsAt)}, as the resource is deleted; to return it now`
+    : 'to return all traffic regardless';
+  return `the canary keeps traffic, as ${pods}; ${remedy(canary, release, world)}; ${end}, run: restamp abort ${name} --now -n ${namespace}`;
+}
+
+function remedy({ namespace, spec }: Canary, { aborted, route }: Release, { stable }: World): string {
+  const undo =
+    aborted && stable.promoted ? `, or run: kubectl rollout undo deployment/${spec.appName} -n ${namespace}` : '';
+  if (stable.available < stable.replicas) return `get its pods ready${undo}`;
+  const getsNoLoad = stable.replicas === 0 || route?.kind === 'Service';
+  return getsNoLoad ? "scale it up, or raise its autoscaler's minimum" : 'scale it up, unless an autoscaler will';
+}
+
+/** A deletion waits for the stable pods only so long, since whoever deleted the resource waits for its finalizer. */
+function deletionEndsAt({ deletedAt = Infinity, spec }: Canary): number {
+  return deletedAt + spec.deadlineMs;
 }
 
 /** The status of a Deployment that has just been scaled down still counts the pods that are about to go. */
@@ -61,17 +75,18 @@ function servingPods({ stable }: World): number {
 function isStepDue(canary: Canary, release: Release, world: World): boolean {
   const { route, now } = world;
   const routeFollows = !route || (route.weight ?? Infinity) <= release.weight;
-  return routeFollows && now - (release.since ?? 0) >= stepDelay(canary, release, world);
+  return routeFollows && now - (release.since ?? 0) >= stepDelay(canary, world);
 }
 
-/** How long a weight stands before more traffic returns to the same pods. The load may have fallen since the start. */
-function stepDelay({ spec }: Canary, { route, weight }: Release, { stable }: World): number {
-  const switches = route?.kind === 'Service';
-  // An autoscaler that has gone to zero adds a pod only for traffic, so it gets one percent and no more.
-  if (stable.replicas === 0) return route && !switches && weight === 100 ? STEP_MS : Infinity;
-  if (stable.available >= stable.replicas) return switches ? spec.deadlineMs : STEP_MS;
-  // Pods that stay unready must not keep a failed version in service. A promoted canary runs nothing worse than they do.
-  return stable.promoted || stable.available === 0 ? Infinity : spec.deadlineMs;
+/**
+ * How long a weight stands before more traffic returns to the same pods, since the load may have fallen for good. A
+ * failed version must not stay in service. A promoted canary runs nothing worse than the stable pods, so it can wait.
+ */
+function stepDelay({ spec }: Canary, world: World): number {
+  const { available, replicas, promoted } = world.stable;
+  if (servingPods(world) === 0) return Infinity;
+  if (available >= replicas) return promoted ? spec.deadlineMs : STEP_MS;
+  return promoted ? Infinity : spec.deadlineMs;
 }
 
 function afterStep(weight: number): number {

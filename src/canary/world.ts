@@ -1,4 +1,4 @@
-import { at, list, number, stringMap, type Json, type StringMap } from '../core/json.ts';
+import { at, list, number, stringMap, text, type Json, type StringMap } from '../core/json.ts';
 import { meta } from '../kube/resources.ts';
 import { ABORT, FINALIZER, PROMOTE } from './names.ts';
 import { parseSpec, type Spec } from './spec.ts';
@@ -11,6 +11,7 @@ export interface Canary {
   readonly uid: string;
   readonly generation: number;
   readonly deleting: boolean;
+  readonly deletedAt: number | undefined;
   readonly finalized: boolean;
   readonly promote: string | undefined;
   readonly abort: string | undefined;
@@ -74,6 +75,7 @@ export function parseCanary(resource: Json): Canary {
     uid: meta(resource, 'uid'),
     generation: number(at(resource, 'metadata', 'generation')) ?? 0,
     deleting: Boolean(at(resource, 'metadata', 'deletionTimestamp')),
+    deletedAt: Date.parse(text(at(resource, 'metadata', 'deletionTimestamp'))) || undefined,
     finalized: list(at(resource, 'metadata', 'finalizers')).includes(FINALIZER),
     promote: annotations[PROMOTE],
     abort: annotations[ABORT],

@@ -6,6 +6,7 @@ const MINUTE = 60_000;
 const SELECTOR = { kind: 'Service', name: 'app' };
 const ABORT = { canary: { abort: 'r1' } };
 const sized = (replicas, available = replicas) => ({ replicas, available });
+const promoted = (replicas, available = replicas) => ({ replicas, available, promoted: true });
 
 /** The ways in which a release ends: what the release has, and what the state machine sees. */
 const ENDS = {
@@ -69,22 +70,22 @@ describe('traffic returns as fast as a shrunken stable Deployment can take it', 
     expect(status).toMatchObject({ phase: name === 'promotion' ? 'Succeeded' : 'Aborted', release: undefined });
   });
 
-  it('and by half more each minute where nothing makes it grow', () => {
+  it('and by half more at each step where its pods stay ready and nothing makes it grow', () => {
     expect(weightsIn(play(ABORT, ROUTE, 1, nobody))).toEqual([87, 80, 70, 55, 32, 0]);
   });
 
-  it('with one percent for an autoscaler that has gone to zero', () => {
-    const weights = weightsIn(play(ENDS.promotion, ROUTE, 0, autoscaler));
-    expect(weights).toEqual([100, 99, 87, 74, 60, 47, 20, 0]);
+  it.for(['promotion', 'abort'])('but not at all to one that has gone to zero, on a %s', (name) => {
+    const { states, status } = play(ENDS[name], ROUTE, 0, nobody);
+    expect(states).toEqual([[100, 0, 10]]);
+    expect(status.message).toMatch(/0 of 10 pods ready; scale it up, or raise.*restamp abort release --now -n shop/);
   });
 
-  it('and no more than that if no pod comes', () => {
-    const played = play(ENDS.deletion, ROUTE, 0, nobody);
-    expect([weightsIn(played), played.states.at(-1)]).toEqual([
-      [100, 99],
-      [99, 0, 10],
-    ]);
-    expect(played.status.message).toMatch(/0 of 10 pods ready; scale it up.*restamp abort release --now -n shop/);
+  it.for([ROUTE, SELECTOR, undefined])('until the deadline of a deletion, behind %o', (route) => {
+    const deleted = (deletedAt) => play({ canary: { deleting: true, deletedAt } }, route, 0, nobody).status;
+    expect(deleted(NOW)).toMatchObject({ phase: 'Aborted', reason: 'Deleted', release: undefined });
+    expect(deleted(NOW + 60 * MINUTE - DEADLINE).message).toContain(
+      'all traffic returns at 2027-01-15T09:00:00Z, as the resource is deleted',
+    );
   });
 
   it("by replica ratio, where the canary's pods go as stable ones come", () => {
@@ -121,20 +122,20 @@ describe('the weight that an ending release keeps', () => {
     ['is none once the Deployment is deleted', { stable: { ...sized(0), template: '' } }, 0],
     ['is none after abort --now', { stable: sized(10, 0), canary: { abort: 'r1/now' } }, 0],
     ["ignores another release's abort --now", { stable: sized(10, 0), canary: { abort: 'r0/now' } }, 100],
-    ['stands for a minute', { weight: 87, stable: sized(1), elapsed: MINUTE - 1 }, 87],
+    ['stands for two minutes', { weight: 87, stable: sized(1), elapsed: 2 * MINUTE - 1 }, 87],
+    ['then falls, off a failed version', { weight: 87, stable: sized(1), elapsed: 2 * MINUTE }, 80],
+    ['stands longer after a promotion', { weight: 87, stable: promoted(1), elapsed: DEADLINE - 1 }, 87],
+    ['falls at the deadline after a promotion', { weight: 87, stable: promoted(1), elapsed: DEADLINE }, 80],
     ['stands until the route has it', { weight: 87, stable: sized(1), elapsed: FOR_EVER, route: routed(100) }, 87],
     ['stands while more pods are on their way', { weight: 87, stable: sized(2, 1), elapsed: DEADLINE - 1 }, 87],
     ['falls at the deadline even so, off a failed version', { weight: 87, stable: sized(2, 1), elapsed: DEADLINE }, 80],
-    [
-      'stays off promoted pods that are not ready',
-      { weight: 87, stable: { ...sized(10, 1), promoted: true }, elapsed: FOR_EVER },
-      87,
-    ],
+    ['stays off promoted pods that are not ready', { weight: 87, stable: promoted(10, 1), elapsed: FOR_EVER }, 87],
     ['stays for good while no stable pod is ready', { weight: 25, stable: sized(10, 0), elapsed: FOR_EVER }, 25],
     ['is all for a selector that waits for pods', { ...BLUE_GREEN, stable: sized(7), elapsed: DEADLINE - 1 }, 100],
     ['is none for a selector with enough pods', { ...BLUE_GREEN, stable: sized(8) }, 0],
-    ['is none for a selector at the deadline', { ...BLUE_GREEN, stable: sized(1), elapsed: DEADLINE }, 0],
-    ['is all for a selector with no pod, even then', { ...BLUE_GREEN, stable: sized(0), elapsed: FOR_EVER }, 100],
+    ['is all for a selector with one pod, however late', { ...BLUE_GREEN, stable: sized(1), elapsed: FOR_EVER }, 100],
+    ['is none for a selector whose canary has no more pods', { ...BLUE_GREEN, stable: sized(1), copy: pods(1) }, 0],
+    ['is all for a selector with no pod', { ...BLUE_GREEN, stable: sized(0), elapsed: FOR_EVER }, 100],
   ])('%s', ([, given, weight]) => {
     expect(ending(given).orders.weight).toBe(weight);
   });
@@ -174,6 +175,14 @@ describe('a promotion that leaves the stable Deployment no ready pod', () => {
       orders: ALL,
     });
   });
+});
+
+it.for([
+  ['has lost its record', { release: null, leftover: 'r0', route: routed(100) }],
+  ['was promoted, and waits for more pods', { release: { stage: 'returning', weight: 87, fullSize: 10 } }],
+])('no undo is suggested for a release that %s', ([, given]) => {
+  const { message } = move({ ...given, copy: pods(10), stable: promoted(2, 1) });
+  expect(message).toContain('1 of 10 pods ready; get its pods ready; to return');
 });
 
 describe("the canary's size", () => {

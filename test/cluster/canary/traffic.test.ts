@@ -195,10 +195,13 @@ it.for([
 it('keeps traffic on the canary while the promoted pods are not ready, until an undo', async ({ ns, kubelet }) => {
   kubelet(ns, (pod) => (isCanary(pod) || pod.spec.containers[0].image !== 'app:2' ? 'ready' : 'unready'));
   const app = stable();
-  Object.assign(app.spec, { strategy: { type: 'Recreate' }, progressDeadlineSeconds: 2 });
+  Object.assign(app.spec, { strategy: { type: 'Recreate' } });
   const shares = await meshed(ns, app);
   const release = canary({ ...ISTIO, steps: [{ weight: 25 }] });
   await ns.apply(release);
+  await reaches(ns, release, { reason: 'StableRolling', weight: 100 });
+  // Set any earlier, the deadline could pass while the old pods are still ready.
+  await ns.send('PATCH', ns.path(app), { spec: { progressDeadlineSeconds: 1 } }, 'application/merge-patch+json');
   const { message } = await reaches(ns, release, { reason: 'PromotionFailed', weight: 100, ended: false });
   expect(message).toContain(`kubectl rollout undo deployment/app -n ${ns.name}`);
   await announced(ns, release, 'CanaryKept');
