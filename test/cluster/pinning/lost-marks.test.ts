@@ -11,7 +11,8 @@ import { allReasons, announced, config, USES } from '../support/rollouts.ts';
 import { withRestamp } from '../support/suite.ts';
 import { backUp, restore } from '../support/velero.ts';
 
-const it = withRestamp(PINNING, KUBELET);
+// A controller for the whole cluster would also act in the namespace whose own Restamp is down.
+const it = withRestamp({ ...PINNING, namespaces: 7 }, KUBELET);
 const uidsOf = (pods) => pods.map(({ metadata }) => metadata.uid);
 
 async function orphan(ns, app) {
