@@ -1,5 +1,5 @@
 /** What a namespace's user can write to make Restamp slow or large. */
-import type { Json } from '../src/core/json.ts';
+import { at, object, type Json } from '../src/core/json.ts';
 import { inParallel, range } from './api.ts';
 import { deployment, source } from './objects.ts';
 
@@ -89,6 +89,22 @@ export const CASES: Readonly<Record<string, (tenant: Tenant) => Promise<unknown>
     const unknown = Object.fromEntries(range(3000).map((index) => [`restamp.dev/x${index}`, '']));
     const annotations = { ...unknown, 'restamp.dev/suppress': range(10_000).join() };
     return times(sized(20), (index) => create(app(namespace, `app-${index}`, {}, { annotations })));
+  },
+
+  /** 64 clients send 256 dry runs of a Deployment that would take over 16 ReplicaSets, each with 250 KB of state. */
+  async orphans({ namespace, sized, create, dryRun }) {
+    const heir = deployment(namespace, 'heir', [source('ConfigMap', namespace, 'c')]);
+    const annotations = { 'restamp.dev/state': JSON.stringify({ unknown: range(80_000).map(() => ({})) }) };
+    await times(16, (index) => {
+      const metadata = {
+        namespace,
+        name: `heir-${index}`,
+        annotations,
+        labels: at(heir, 'spec', 'selector', 'matchLabels'),
+      };
+      return create({ ...heir, kind: 'ReplicaSet', metadata, spec: { ...object(heir.spec), replicas: 0 } });
+    });
+    await times(sized(256), () => dryRun(heir), 64);
   },
 
   /** 32 clients send 128 dry runs of 2 MB. */

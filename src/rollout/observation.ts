@@ -28,6 +28,8 @@ export interface Fleet {
   readonly cap: number;
   /** False until this replica has listed all workloads once. */
   readonly complete: boolean;
+  /** Whether the workload shares the source, and nobody would see its rollout. It then can be no trial. */
+  unseen?(source: SourceId): boolean;
   /** The other workloads that roll for the source, or for a copy of it if it is replicated. */
   others(dependency: Dependency): readonly Consumer[];
 }

@@ -63,7 +63,9 @@ export class FleetReader {
     // The controller has tried every list. A kind that it may not list must not stop all other rollouts.
     const complete = index.complete || recordOf !== undefined;
     const survey = { input, recordOf, planned: new Map<Workload, SingleSource>() };
-    return { haltAfter, cap, complete, others: (each) => this.#others(survey, each) };
+    const unseen = (source: SourceId): boolean =>
+      index.sharesUnseen(keyOf(input.workload), this.scopeOf(input.workload.namespace, source), source);
+    return { haltAfter, cap, complete, unseen, others: (each) => this.#others(survey, each) };
   }
 
   /**

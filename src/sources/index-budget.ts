@@ -2,16 +2,18 @@
 import { inMiB, LIMITS } from '../core/limits.ts';
 import { placeholderFor } from '../core/workload/limits.ts';
 import type { Workload } from '../core/workload/workload.ts';
+import { ANY_SOURCE, consumedBy, type Consuming } from './consumers.ts';
 
-interface Indexed {
+interface Indexed extends Consuming {
   readonly key: string;
   readonly selector: string;
-  readonly workload: Workload;
 }
 
 const LIMIT = `${inMiB(LIMITS.namespaceBytes)} for a namespace's workloads`;
 /** Its place among the consumers, and the controller's interest in it. */
 const BYTES_PER_SOURCE = 1000;
+/** A workload that is in the index may grow into this, or the state of its own rollout could push it out. */
+const GROWTH_BYTES = LIMITS.namespaceBytes / 4;
 /** V8 shares equal strings up to about this length, and Restamp's own field names. */
 const LONGEST_SHARED = 32;
 
@@ -22,14 +24,14 @@ export class IndexBudget {
   readonly #costs = new Map<string, number>();
 
   /** Books this version in place of the last. If its namespace has no room for it, this gives a placeholder. */
-  admit<T extends Indexed>(stored: T): T {
+  admit<T extends Indexed>(stored: T, last?: T): T {
     const { key, workload, selector } = stored;
     this.release(stored);
     const bytes = bytesOf([workload, selector], new Set()) + BYTES_PER_SOURCE * sourcesNamedBy(workload);
     const cost = bytes - LIMITS.freeWorkloadBytes;
     if (cost <= 0) return stored;
     const spent = (this.#spent.get(workload.namespace) ?? 0) + cost;
-    if (spent > LIMITS.namespaceBytes) return { ...stored, selector: '', workload: placeholderFor(workload, LIMIT) };
+    if (spent > LIMITS.namespaceBytes + (last && !last.standsFor ? GROWTH_BYTES : 0)) return leftOut(stored);
     this.#spent.set(workload.namespace, spent);
     this.#costs.set(key, cost);
     return stored;
@@ -41,6 +43,12 @@ export class IndexBudget {
     if (spent > 0) this.#spent.set(namespace, spent);
     else this.#spent.delete(namespace);
   }
+}
+
+function leftOut<T extends Indexed>(stored: T): T {
+  const sources = consumedBy(stored.workload);
+  const standsFor = BYTES_PER_SOURCE * sources.length > LIMITS.freeWorkloadBytes ? [ANY_SOURCE] : sources;
+  return { ...stored, selector: '', workload: placeholderFor(stored.workload, LIMIT), standsFor };
 }
 
 /** Any item of a list in a setting may be a source. */

@@ -14,21 +14,20 @@ import type { ObjectReference } from '../kube/events.ts';
 import { mirror } from '../kube/mirror.ts';
 import { meta, type Resource } from '../kube/resources.ts';
 import type { WatchContext } from '../kube/watch.ts';
-import { Consumers } from './consumers.ts';
+import { Consumers, type Consuming } from './consumers.ts';
 import { IndexBudget } from './index-budget.ts';
 
 /**
  * One version of a workload, as the cluster holds it. A Deployment that has a driver also gets a new `Stored` when the
  * driver changes, with the same `resourceVersion`.
  */
-export interface Stored {
+export interface Stored extends Consuming {
   readonly key: string;
   readonly resource: Resource;
   readonly uid: string;
   readonly resourceVersion: string;
   readonly templateHash: string;
   readonly selector: string;
-  readonly workload: Workload;
 }
 
 /** `before` is undefined for a new workload, and `after` for a deleted one. */
@@ -145,6 +144,12 @@ export class WorkloadIndex {
     return this.#consumers.of(namespace, source);
   }
 
+  /** Whether the workload has found no room here, and another may read this source too. */
+  sharesUnseen(key: string, namespace: string | undefined, source: SourceId): boolean {
+    const stored = this.#workloads.get(key);
+    return stored?.standsFor !== undefined && this.#consumers.isShared(namespace, source, stored);
+  }
+
   /** Applies a Deployment's driver, if it has one, to a version that is not from the index, such as one under review. */
   driven(workload: Workload): Workload {
     return drivenBy(workload, this.#drivers.of(workload));
@@ -197,7 +202,8 @@ export class WorkloadIndex {
     if (!workload || known?.uid !== uid) this.#set(key);
     if (!workload) return;
     const template = { templateHash: templateHash(kind, object), selector: podSelector(kind, object) };
-    this.#set(key, this.#budget.admit({ key, resource, uid, resourceVersion, ...template, workload }));
+    const stored = { key, resource, uid, resourceVersion, ...template, workload };
+    this.#set(key, this.#budget.admit<Stored>(stored, this.#undriven.get(key)));
   }
 
   /** Reports the Deployments that the driver named and now names, if the change makes a difference to them. */

@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { APP, envFrom } from '../support/builders.ts';
-import { config, configMap, deployment, deployments, MINUTE, simulate } from '../support/simulation/index.ts';
+import { config, configMap, crashOn, deployment, deployments, MINUTE, simulate } from '../support/simulation/index.ts';
 
 const keys = (count) => Object.fromEntries(Array.from({ length: count }, (_, index) => [`k${index}`, '']));
 
@@ -50,4 +50,37 @@ test('a workload that its namespace has no room for keeps its marks and gets an 
   expect(sim.events(late)).toMatchObject([{ reason: 'Unchecked', message: expect.stringContaining('32 MiB') }]);
   expect(sim.get(late)).toEqual(before);
   expect(sim.running(small)).toEqual(['2']);
+});
+
+describe('in a namespace that is out of room,', () => {
+  const set = { ignore: ','.repeat(1000) };
+  const fillers = deployments(33, { set, uses: [], replicas: 0 });
+  const named = (names, options) => names.map((name) => deployment(name, options));
+
+  test('a deploy does not take a shared change to the workloads that are left out, but takes one of their own', async () => {
+    const sim = await simulate();
+    const sharing = named(['a', 'b', 'c', 'd'], { set });
+    const alone = deployment('alone', { set, uses: [envFrom('configmap/own')] });
+    await sim.deploy(config(1), configMap('own', { value: '1' }), ...fillers, ...sharing, alone);
+    sim.fate = crashOn('bad');
+    await sim.apply(config('bad'), configMap('own', { value: '2' }), ...sharing, alone);
+    await sim.advance(MINUTE);
+    expect(sharing.map((app) => [sim.rollouts(app), sim.hold(app)])).toEqual(sharing.map(() => [[], 'staged']));
+    expect(sim.running(alone)).toEqual(['2']);
+
+    await sim.set(sharing[0], { approved: sim.state(sharing[0]).hold.change });
+    expect(sim.rollouts(sharing[0])).toHaveLength(1);
+  });
+
+  test('a trial that grows keeps its room, so that no second trial starts', async () => {
+    const sim = await simulate();
+    const apps = named(['a', 'b', 'c', 'd']);
+    await sim.deploy(config(1), ...fillers, ...apps);
+    sim.fate = crashOn('bad');
+    await sim.apply(config('bad'));
+    await sim.until(() => sim.rollouts(apps[0]).length > 0);
+    await sim.set(apps[0], set);
+    await sim.advance(5 * MINUTE);
+    expect(apps.map((app) => sim.rollouts(app).length)).toEqual([1, 0, 0, 0]);
+  });
 });

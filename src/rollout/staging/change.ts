@@ -60,8 +60,8 @@ export function haltable(seen: Observation): Dependency[] {
 }
 
 function surveyChange(seen: Observation, record: RolloutRecord, dependency: Dependency): Change | undefined {
-  const { fleet } = seen;
   const { source } = dependency;
+  const fleet = seen.fleet?.unseen?.(source) ? { ...seen.fleet, complete: false } : seen.fleet;
   const workload = storedIn(seen);
   const stake = stakeFrom(seen.input, seen.plan, dependency, workload);
   if (!fleet?.haltAfter || !stake) return undefined;
