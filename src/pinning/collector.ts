@@ -61,7 +61,7 @@ export class Collector {
       snapshots.push({ resource, name: meta(item, 'name'), uid: meta(item, 'uid') }),
     );
     const { needed, current } =
-      snapshots.length > 0 ? await this.#needs(namespace) : { needed: new Set(), current: new Set() };
+      snapshots.length > 0 ? await this.#needs(namespace, snapshots) : { needed: new Set(), current: new Set() };
     const now = this.#options.clock();
     const before = this.#unneeded.get(namespace);
     const unneeded = new Map<string, number>();
@@ -88,18 +88,26 @@ export class Collector {
     }
   }
 
-  async #needs(namespace: string): Promise<{ needed: Set<string>; current: Set<string> }> {
+  /** It keeps no other names than those of the snapshots, since a namespace's templates may hold any number. */
+  async #needs(
+    namespace: string,
+    snapshots: readonly Snapshot[],
+  ): Promise<{ needed: Set<string>; current: Set<string> }> {
+    const existing = new Set(snapshots.map(({ name }) => name));
     const needed = new Set<string>();
     const current = new Set<string>();
     for (const { resource, path, workload } of USERS) {
       await this.#options.client.list(pathOf(resource, namespace), {}, (item) => {
         const template = object(at(item, ...path));
         const stamped = snapshotsNamedBy(stringMap(at(template, 'metadata', 'annotations')));
-        const named = findUses(object(template.spec), []).uses.map(({ source }) => sourceName(source));
+        const { uses, overLimit } = findUses(object(template.spec), []);
+        // One that is too large to be checked may name any of them.
+        const named = overLimit ? existing : uses.map(({ source }) => sourceName(source));
         // A ReplicaSet's copy of the state is an old one.
         const good = workload ? parseState(storedState(item)).good : undefined;
-        for (const name of [...stamped, ...named, ...snapshotsNamedBy(good ?? {})]) needed.add(name);
-        if (workload) for (const name of stamped) current.add(name);
+        for (const name of [...stamped, ...named, ...snapshotsNamedBy(good ?? {})])
+          if (existing.has(name)) needed.add(name);
+        if (workload) for (const name of stamped) if (existing.has(name)) current.add(name);
       });
     }
     return { needed, current };
