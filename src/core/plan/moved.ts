@@ -74,10 +74,13 @@ function snapshotOf(readings: Readings, source: SourceId, stamp: Stamp | undefin
 function valuesHere(
   input: PlanInput,
   { pin }: Plan,
-  { source, reading }: Dependency,
+  { source, reading, uses }: Dependency,
   snapshot: Content,
 ): readonly Stamp[] {
   const annotations = reading?.status === 'present' ? reading.annotations : {};
   const readings = new Map([[source, { ...snapshot, annotations }]]);
-  return findDependencies({ ...input, readings }, pin, true).find((each) => each.source === source)?.values ?? [];
+  // It leaves out the other sources, or the time would grow with their square.
+  const settings = { ...input.settings, extra: new Set(input.settings.extra.has(source) ? [source] : []) };
+  const alone = { ...input, workload: { ...input.workload, uses }, settings, readings };
+  return findDependencies(alone, pin, true)[0]?.values ?? [];
 }
