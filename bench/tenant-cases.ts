@@ -91,10 +91,10 @@ export const CASES: Readonly<Record<string, (tenant: Tenant) => Promise<unknown>
     return times(sized(20), (index) => create(app(namespace, `app-${index}`, {}, { annotations })));
   },
 
-  /** 64 clients send 256 dry runs of a Deployment that would take over 16 ReplicaSets, each with 250 KB of state. */
+  /** 120 clients send 256 dry runs of a Deployment that would take over 16 ReplicaSets, each with 250 KB of state. */
   async orphans({ namespace, sized, create, dryRun }) {
     const heir = deployment(namespace, 'heir', [source('ConfigMap', namespace, 'c')]);
-    const annotations = { 'restamp.dev/state': JSON.stringify({ unknown: range(80_000).map(() => ({})) }) };
+    const annotations = { 'restamp.dev/state': JSON.stringify({ unknown: MEGABYTE.slice(0, 250_000) }) };
     await times(16, (index) => {
       const metadata = {
         namespace,
@@ -104,7 +104,7 @@ export const CASES: Readonly<Record<string, (tenant: Tenant) => Promise<unknown>
       };
       return create({ ...heir, kind: 'ReplicaSet', metadata, spec: { ...object(heir.spec), replicas: 0 } });
     });
-    await times(sized(256), () => dryRun(heir), 64);
+    await times(sized(256), () => dryRun(heir), 120);
   },
 
   /** 32 clients send 128 dry runs of 2 MB. */

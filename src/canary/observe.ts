@@ -8,7 +8,7 @@ import { formatState } from '../core/stamp/state.ts';
 import { parseWorkload, usersTemplate } from '../core/workload/workload.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { parsePod } from '../kube/pod.ts';
-import { DEPLOYMENTS, meta, pathOf, PODS, SERVICES, type Resource } from '../kube/resources.ts';
+import { DEPLOYMENTS, meta, pathOf, PODS, SERVICES } from '../kube/resources.ts';
 import type { Installation } from '../sources/assess.ts';
 import { measurementDueAt } from './analysis.ts';
 import { editsFor, findCandidate, type Candidate, type Stable } from './candidate.ts';
@@ -166,11 +166,7 @@ function siteOf(client: KubeClient, canary: Canary, stable: Json): Site {
     stableLabels,
     canaryLabels: { ...stableLabels, ...canarySelector(owner) },
     get: (resource, name) => client.get(pathOf(resource, namespace, name)),
-    async list(resource: Resource) {
-      const items: Json[] = [];
-      await client.list(pathOf(resource, namespace), {}, (item) => items.push(item));
-      return items;
-    },
+    list: (resource, visit) => client.list(pathOf(resource, namespace), {}, visit),
   };
 }
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { at, list, number, object, objects, parseJson, stringMap, text, type Json } from '../core/json.ts';
+import { LIMITS, pastLimit } from '../core/limits.ts';
 import { gateway } from './routers/gateway.ts';
 import { istio } from './routers/istio.ts';
 import type { Order, Router } from './routers/router.ts';
@@ -21,6 +22,8 @@ export const ROUTERS: Readonly<Record<RouteRef['kind'], Router>> = {
 const ORDER_PREFIX = 'traffic.restamp.dev/';
 /** The webhook's note of the orders that it carried out, and of the fields as their owner wrote them. */
 const STEERED = 'restamp.dev/steered';
+/** What one pass over a field costs, besides a step for each character. */
+const STEPS_PER_PASS = 200;
 
 /** Several apps may share a route, so each CanaryDeployment has an annotation of its own. */
 export function orderKey(owner: string): string {
@@ -39,7 +42,9 @@ export function steeringPatch(router: Router, route: Json, old: Json = route): O
     .sort()
     .flatMap((key) => parseOrder(parseJson(annotations[key] ?? '')));
   const fields = fieldsOf(router, route, old);
+  const charge = newMeter();
   const patch = fields.flatMap(({ path, value, written }): Operation[] => {
+    charge(written, orders);
     const steered = carryOut(router, written, orders);
     return isDeepStrictEqual(steered, value) ? [] : [{ op: 'replace', path, value: steered }];
   });
@@ -64,15 +69,31 @@ function fieldsOf(router: Router, route: Json, old: Json): { path: string; value
   const note = object(parseJson(annotationsOf(old)[STEERED] ?? ''));
   const orders = objects(note.orders).flatMap(parseOrder);
   const before = list(note.written);
+  const charge = newMeter();
   return router.fields(route).map((fields, index) => {
     const path = `/${fields.join('/')}`;
     const value: unknown = jsonPatch.getValueByPointer(route, path);
+    const gives = (each: unknown): boolean => {
+      charge(each, orders);
+      return Boolean(each) && isDeepStrictEqual(carryOut(router, each, orders), value);
+    };
+    charge(value, orders);
     const written =
-      [before[index], ...before].find((each) => each && isDeepStrictEqual(carryOut(router, each, orders), value)) ??
+      (gives(before[index]) ? before[index] : before.find(gives)) ??
       before.find((each) => isDeepStrictEqual(each, value)) ??
       orders.reduce((field, order) => router.unsteer(field, order, before), value);
     return { path, value, written };
   });
+}
+
+/** Fields, noted fields, orders and hosts multiply, and a user can write them all. It throws before the work is too much. */
+function newMeter(): (field: unknown, orders: readonly Order[]) => void {
+  let steps = 0;
+  return (field, orders) => {
+    const passes = orders.reduce((sum, { stable }) => sum + 1 + stable.length, 1);
+    steps += passes * (JSON.stringify(field ?? null).length + STEPS_PER_PASS + orders.length);
+    if (steps > LIMITS.steeringSteps) throw new Error(`the route is ${pastLimit(`${LIMITS.steeringSteps} steps`)}`);
+  };
 }
 
 function carryOut(router: Router, written: unknown, orders: readonly Order[]): unknown {

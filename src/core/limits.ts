@@ -29,8 +29,11 @@ export const LIMITS = {
   keyFindings: 1000,
   /** The names from `envFrom` that a report compares for one workload. */
   comparedVariables: 100_000,
-  /** The latest revisions of one workload in which lost marks are looked for. */
+  /** The latest revisions of one workload in which lost marks are looked for, and their marks together. */
   revisions: 16,
+  revisionBytes: MIB,
+  /** To carry out the orders on one route. */
+  steeringSteps: 64_000_000,
   /** What a workload may take in the index for free, and what those of one namespace may take beyond that. */
   freeWorkloadBytes: 16 * KIB,
   namespaceBytes: 32 * MIB,

@@ -2,7 +2,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { at, object, parseJson, text, type Json } from '../core/json.ts';
 import { ApiError, hasStatus } from './api-error.ts';
-import { readBody } from './body.ts';
+import { inTurn, readBody } from './body.ts';
 import type { Connection } from './connection.ts';
 import { eachPage, parseObject, readPage, type Visit } from './paging.ts';
 import { retryAfterMs, whileThrottled } from './retry.ts';
@@ -72,7 +72,9 @@ export class KubeClient {
   /** With `visit`, the items go there one by one as they arrive, and the result has none. */
   page(path: string, options: CallOptions = {}, visit?: Visit): Promise<Json> {
     const call = { ...options, method: 'GET', path, accept: accepting(options, 'PartialObjectMetadataList') };
-    return visit ? this.#json({ ...call, patient: true }, (response) => readPage(response, visit)) : this.#json(call);
+    return visit
+      ? this.#json({ ...call, patient: true }, (response) => readPage(inTurn(response, path), visit))
+      : this.#json(call);
   }
 
   /** Visits a whole collection, holding one item at a time, and returns its resourceVersion. */

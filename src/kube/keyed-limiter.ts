@@ -13,16 +13,24 @@ export class KeyedLimiter {
   }
 
   async run<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const release = await this.take(key);
+    try {
+      return await work();
+    } finally {
+      release();
+    }
+  }
+
+  /** Waits for a turn, and gives the function that ends it, to be called once. */
+  async take(key: string): Promise<() => void> {
     const line = this.#lines.get(key) ?? { running: 0, waiting: [] };
     this.#lines.set(key, line);
     if (line.running < this.#most) line.running++;
     else await new Promise<void>((start) => line.waiting.push(start));
-    try {
-      return await work();
-    } finally {
+    return () => {
       const start = line.waiting.shift();
       if (start) start();
       else if (--line.running === 0) this.#lines.delete(key);
-    }
+    };
   }
 }

@@ -24,6 +24,8 @@ export async function confirmWorkloads(
   const lists = [...byResource].map(async ([path, { resource, keys }]) => {
     const outdated: Stored[] = [];
     await client.list(path, { ...inTime(), metadataOnly: true }, (item) => {
+      // A long list must not go on after its caller has given up.
+      if (Date.now() > deadline) throw new Error('timed out');
       const known = index.get(keys.get(meta(item, 'name')) ?? '');
       if (known && known.resourceVersion !== meta(item, 'resourceVersion')) outdated.push(known);
     });

@@ -25,6 +25,7 @@ interface Listed {
   readonly number: number;
   readonly createdAt: number;
   readonly marks: Marks;
+  readonly bytes: number;
   readonly sameTemplate: boolean;
 }
 
@@ -38,8 +39,7 @@ export class TraceReader {
   readonly #index: WorkloadIndex;
   readonly #lost = new LRUCache<string, Memory>({
     maxSize: MEMORY_BYTES,
-    sizeCalculation: ({ stamps, state }) =>
-      ENTRY_BYTES + JSON.stringify(stamps).length + (formatState(state)?.length ?? 0),
+    sizeCalculation: bytesOf,
   });
 
   constructor(client: KubeClient, index: WorkloadIndex) {
@@ -89,7 +89,7 @@ export class TraceReader {
     const path = pathOf(appsResource(isApps(kind, 'Deployment') ? 'replicasets' : 'controllerrevisions'), namespace);
     await this.#list(path, { query: { labelSelector } }, deadline, (item) => {
       const revision = isOwnOrOrphan(item, traced) && parseRevision(workload, resource, item);
-      if (revision) listed = [...listed, revision].sort((a, b) => b.number - a.number).slice(0, LIMITS.revisions);
+      if (revision) listed = latest([...listed, revision]);
     });
     const matters = traced.type === 'new' ? listed.length > 0 : listed.some(({ marks }) => !isUnmarked(marks));
     if (!matters) return [];
@@ -115,6 +115,18 @@ export class TraceReader {
       visit(item);
     });
   }
+}
+
+function bytesOf({ stamps, state }: Marks): number {
+  return ENTRY_BYTES + JSON.stringify(stamps).length + (formatState(state)?.length ?? 0);
+}
+
+/** As many as the limits allow, with the latest first. */
+function latest(revisions: Listed[]): Listed[] {
+  let bytes = 0;
+  return revisions
+    .sort((a, b) => b.number - a.number)
+    .filter((each, index) => (bytes += each.bytes) <= LIMITS.revisionBytes && index < LIMITS.revisions);
 }
 
 function within(deadline: number): CallOptions {
@@ -165,6 +177,7 @@ function parseRevision(workload: Workload, resource: Json, item: Json): Listed |
         (Number(at(item, 'metadata', 'annotations', 'deployment.kubernetes.io/revision')) || 0),
       createdAt: timeOf(at(item, 'metadata', 'creationTimestamp')) ?? 0,
       marks: { stamps: parsed.stamps, pin: parsed.pin, state: parsed.state },
+      bytes: bytesOf(parsed),
       sameTemplate: sameTemplate(workload.kind, resource, asWorkload),
     }
   );

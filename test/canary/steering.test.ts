@@ -189,3 +189,50 @@ it.for([
   const route = { metadata: { annotations: { [orderKey('web')]: order } }, spec: { selector: { app: 'web' } } };
   expect(steeringPatch(ROUTERS.Service, route)).toEqual([]);
 });
+
+describe('the work for one route', () => {
+  const range = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+  const withAnnotations = (annotations, spec) => ({ metadata: { annotations }, spec });
+  const order = (index) => ({ weight: 10, stable: [`app-${index}`], canary: `canary-${index}` });
+  const noted = (orders, written) => ({ 'restamp.dev/steered': JSON.stringify({ orders, written }) });
+
+  it.for([
+    [
+      'Service',
+      noted(
+        range(2000, order),
+        range(50_000, () => 1),
+      ),
+      { selector: { app: 'web' } },
+    ],
+    [
+      'HTTPRoute',
+      noted(
+        [],
+        range(50_000, () => 0),
+      ),
+      { rules: range(20_000, () => ({ backendRefs: [] })) },
+    ],
+    [
+      'VirtualService',
+      { [orderKey('web')]: JSON.stringify({ ...order(0), stable: range(10_000, String) }) },
+      { http: [{ route: range(10_000, () => ({ destination: { host: 'web' } })) }] },
+    ],
+  ])('has a limit, which a forged %s meets', ([kind, annotations, spec]) => {
+    expect(() => steeringPatch(ROUTERS[kind], withAnnotations(annotations, spec))).toThrow('past the limit of');
+  });
+
+  it('is enough for 5 releases on 100 rules that are all edited at once', () => {
+    const http = (port) =>
+      range(100, (index) => ({
+        route: ['stable', 'canary'].map((subset, position) => ({
+          destination: { host: `app-${index % 5}`, subset, port: { number: port + index } },
+          weight: position ? 0 : 100,
+        })),
+      }));
+    const orders = Object.fromEntries(range(5, (index) => [orderKey(`app-${index}`), JSON.stringify(order(index))]));
+    const old = admitted(ROUTERS.VirtualService, withAnnotations(orders, { http: http(1000) }));
+    const { spec } = admitted(ROUTERS.VirtualService, plain({ ...old, spec: { http: http(2000) } }), old);
+    expect(spec.http.map(({ route }) => route[1].weight)).toEqual(range(100, () => 10));
+  });
+});

@@ -1,6 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { readBody } from '../../src/kube/body.ts';
+import { inTurn, readBody } from '../../src/kube/body.ts';
 
 const CHUNK = Buffer.alloc(100_000, 'x');
 const pathIn = (namespace) => `/api/v1/namespaces/${namespace}/configmaps/app`;
@@ -25,4 +25,19 @@ test('four large answers of a namespace are read at once, and hold up no small o
   expect(reading).toHaveLength(2);
   for (const fail of reading) fail(new Error('reset'));
   await large;
+});
+
+test('two large pages of a namespace are read at once, and a reader that gives up makes room', async () => {
+  const pages = Array.from({ length: 3 }, () => inTurn(body(CHUNK), pathIn('shop')));
+  const others = [inTurn(body(Buffer.from('small')), pathIn('shop')), inTurn(body(CHUNK), pathIn('other'))];
+  const clusterWide = Array.from({ length: 3 }, () => inTurn(body(CHUNK), '/api/v1/configmaps'));
+  const begun = new Set();
+  for (const page of pages) void page.next().then(() => begun.add(page));
+  await Promise.all([...others, ...clusterWide].map((page) => page.next()));
+  await turn();
+  expect(pages.map((page) => begun.has(page))).toEqual([true, true, false]);
+
+  await pages[0].return(undefined);
+  await turn();
+  expect(begun.size).toBe(3);
 });

@@ -11,13 +11,11 @@ const NETWORK_POLICIES: Resource = { group: 'networking.k8s.io', version: 'v1', 
  */
 export async function keptApart(layout: Omit<Layout, 'labels'>, site: Site): Promise<Layout | Reason> {
   let labels = site.canaryLabels;
-  let policies: string | undefined;
+  let policed: ReadonlySet<string> | undefined;
   for (const service of layout.services) {
     if (!selects(service, labels)) continue;
-    const named = (policies ??= JSON.stringify((await site.list(NETWORK_POLICIES)).map(({ spec }) => spec)));
-    const key = Object.keys(selectorOf(service)).find(
-      (each) => each !== 'run-type' && !named.includes(JSON.stringify(each)),
-    );
+    const named = (policed ??= await labelsInPolicies(site));
+    const key = Object.keys(selectorOf(service)).find((each) => each !== 'run-type' && !named.has(each));
     if (key === undefined) {
       const fix = "label the Deployment's pods run-type: stable, then add that to its selector";
       return {
@@ -28,4 +26,14 @@ export async function keptApart(layout: Omit<Layout, 'labels'>, site: Site): Pro
     labels = { ...labels, [key]: `${labels[key]?.slice(0, 56)}-canary`.replace(/^-/, '') };
   }
   return { ...layout, labels };
+}
+
+/** The keys of the canary's labels that any NetworkPolicy names. */
+async function labelsInPolicies(site: Site): Promise<Set<string>> {
+  const named = new Set<string>();
+  await site.list(NETWORK_POLICIES, ({ spec = {} }) => {
+    const words = new Set(JSON.stringify(spec).split('"'));
+    for (const key of Object.keys(site.canaryLabels)) if (words.has(key)) named.add(key);
+  });
+  return named;
 }

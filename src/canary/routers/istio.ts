@@ -8,6 +8,7 @@ import { split } from './weights.ts';
 
 const resource = (plural: string): Resource => ({ group: 'networking.istio.io', version: 'v1beta1', plural });
 const PROTOCOLS = ['http', 'tcp', 'tls'];
+const SUBSETS = ['stable', 'canary'];
 
 /** Weights between the user's `stable` and `canary` subsets, in the routes that list both for this app. */
 export const istio: Router = {
@@ -34,8 +35,14 @@ function steer(field: unknown, { stable: hosts, weight }: Order): unknown {
 }
 
 function pairIn(destinations: readonly Json[], host: string): (Json | undefined)[] {
-  return ['stable', 'canary'].map((subset) =>
+  return SUBSETS.map((subset) =>
     destinations.find(({ destination }) => at(destination, 'host') === host && at(destination, 'subset') === subset),
+  );
+}
+
+function hostsOf(destinations: readonly Json[], subset: string): string[] {
+  return destinations.flatMap(({ destination }) =>
+    at(destination, 'subset') === subset ? [text(at(destination, 'host'))] : [],
   );
 }
 
@@ -43,11 +50,10 @@ async function survey(route: Json, site: Site): Promise<Layout | Reason> {
   const lists = PROTOCOLS.flatMap((protocol) =>
     objects(at(route, 'spec', protocol)).map((rule) => objects(rule.route)),
   );
-  const paired = lists.flatMap((destinations) =>
-    destinations
-      .map(({ destination }) => text(at(destination, 'host')))
-      .filter((host) => pairIn(destinations, host).every(Boolean)),
-  );
+  const paired = lists.flatMap((destinations) => {
+    const withCanary = new Set(hostsOf(destinations, 'canary'));
+    return hostsOf(destinations, 'stable').filter((host) => withCanary.has(host));
+  });
   const stable: string[] = [];
   const services: Json[] = [];
   for (const host of new Set(paired)) {
@@ -61,7 +67,7 @@ async function survey(route: Json, site: Site): Promise<Layout | Reason> {
     const message = `${name} has no route to this app that lists both subsets; add the subset canary with weight 0`;
     return { reason: 'RouteNotForApp', message };
   }
-  const labels = canaryLabels(await site.list(resource('destinationrules')), stable, site);
+  const labels = canaryLabels(await subsetLabels(stable, site), stable, site);
   if (typeof labels === 'string') return { reason: 'SubsetNotFound', message: labels };
   const narrow = services.find((service) => !selects(service, labels));
   if (!narrow) return { stable, canary: 'canary', labels, services, needsService: false };
@@ -69,19 +75,39 @@ async function survey(route: Json, site: Site): Promise<Layout | Reason> {
   return { reason: 'ServiceMismatch', message };
 }
 
+/** The labels of these hosts' subsets, by `service/subset`. The first of a name counts. */
+async function subsetLabels(hosts: readonly string[], site: Site): Promise<Map<string, StringMap>> {
+  const wanted = new Set(hosts.flatMap((host) => SUBSETS.map((name) => subsetKey(host, name, site))));
+  const found = new Map<string, StringMap>();
+  await site.list(resource('destinationrules'), ({ spec }) => {
+    const host = text(at(spec, 'host'));
+    for (const name of SUBSETS) {
+      const subset = objects(at(spec, 'subsets')).find((each) => each.name === name);
+      const key = subsetKey(host, name, site);
+      if (subset && wanted.delete(key)) found.set(key, stringMap(subset.labels));
+    }
+  });
+  return found;
+}
+
+function subsetKey(host: string, name: string, { namespace }: Site): string {
+  return `${localName(host, namespace)}/${name}`;
+}
+
 /** The labels that put the canary's pods in their subset alone, or why there are none. */
-function canaryLabels(rules: readonly Json[], hosts: readonly string[], site: Site): StringMap | string {
+function canaryLabels(
+  subsets: ReadonlyMap<string, StringMap>,
+  hosts: readonly string[],
+  site: Site,
+): StringMap | string {
   let labels = site.canaryLabels;
   for (const host of hosts) {
-    const subsets = rules
-      .filter((rule) => localName(text(at(rule, 'spec', 'host')), site.namespace) === localName(host, site.namespace))
-      .flatMap((rule) => objects(at(rule, 'spec', 'subsets')));
-    const [stable, canary] = ['stable', 'canary'].map((name) => subsets.find((subset) => subset.name === name));
+    const [stable, canary] = SUBSETS.map((name) => subsets.get(subsetKey(host, name, site)));
     if (!stable || !canary)
       return `no DestinationRule for ${quoted(host)} has the subset ${stable ? 'canary' : 'stable'}`;
-    labels = { ...labels, ...stringMap(canary.labels), 'run-type': 'canary' };
-    const only = (subset: Json, own: StringMap, other: StringMap): boolean =>
-      matches(stringMap(subset.labels), own) && !matches(stringMap(subset.labels), other);
+    labels = { ...labels, ...canary, 'run-type': 'canary' };
+    const only = (subset: StringMap, own: StringMap, other: StringMap): boolean =>
+      matches(subset, own) && !matches(subset, other);
     if (!only(stable, site.stableLabels, labels) || !only(canary, labels, site.stableLabels)) {
       return `the subsets of ${quoted(host)} must each select their own pods alone, as with run-type: stable and run-type: canary`;
     }

@@ -19,7 +19,7 @@ export interface Site {
   /** The stable pods' labels, with the canary's own added. */
   readonly canaryLabels: StringMap;
   get(resource: Resource, name: string): Promise<Json | undefined>;
-  list(resource: Resource): Promise<Json[]>;
+  list(resource: Resource, visit: (item: Json) => void): Promise<unknown>;
 }
 
 /** How a canary fits into the app's routing. */

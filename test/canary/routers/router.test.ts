@@ -14,8 +14,9 @@ const policy = (matchLabels) => named('policy', { podSelector: { matchLabels } }
 
 /** A namespace that holds these objects, by plural. */
 function site(objects = {}) {
-  const list = ({ plural }) => Promise.resolve({ services: [service(), service('db')], ...objects }[plural] ?? []);
-  const get = async (resource, name) => (await list(resource)).find(({ metadata }) => metadata.name === name);
+  const all = ({ plural }) => ({ services: [service(), service('db')], ...objects })[plural] ?? [];
+  const list = async (resource, visit) => all(resource).forEach(visit);
+  const get = async (resource, name) => all(resource).find(({ metadata }) => metadata.name === name);
   const names = { namespace: 'shop', appName: 'web', owner: 'release', serviceName: 'web-canary' };
   return { ...names, stableLabels: STABLE, canaryLabels: CANARY, get, list };
 }
