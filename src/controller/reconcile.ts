@@ -1,5 +1,6 @@
 /** One look at one workload: observe, decide, store, act. The deciding is all in `next()`. */
 import type { Action } from '../rollout/actions.ts';
+import { isUnmarked } from '../core/stamp/marks.ts';
 import { earliest } from '../core/time.ts';
 import { next, type Step } from '../rollout/next.ts';
 import { needsSlot } from '../rollout/blame.ts';
@@ -39,6 +40,7 @@ export async function reconcile(parts: Parts, record: WorkloadRecord): Promise<n
     }
   }
   if (!look) return 'out-of-scope';
+  if (!isUnmarked(look.stored.workload)) record.wasOutOfScope = false;
   announceInheritedRestart(parts, record, look);
   return earliest(await apply(parts, record, look), look.requeueAt, record.inspectAt);
 }

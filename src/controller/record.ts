@@ -26,7 +26,7 @@ export interface WorkloadRecord {
   journaled: string | undefined;
   /** Its turn under the rate limit, while a write that is not urgent waits. */
   writeTurn: number | undefined;
-  /** Whether an earlier look found its namespace out of scope. */
+  /** Whether an earlier look found its namespace out of scope, and none has found it in scope with marks since. */
   wasOutOfScope: boolean;
   stale: Staleness | undefined;
   reload: ReloadRecord | undefined;

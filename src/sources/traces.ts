@@ -68,14 +68,14 @@ export class TraceReader {
     const unedited = traced.type !== 'new' && generation <= 1 && !memory && !('restamp.dev/pin' in annotations);
     if (remembered?.change === 'state' || unedited || kind.group !== 'apps') return { remembered, revisions: [] };
     try {
-      return { remembered, revisions: await until(deadline, this.#revisions(traced, deadline)) };
+      return { remembered, revisions: await until(deadline, this.#revisions(traced, remembered, deadline)) };
     } catch (error) {
       if (hasStatus(error, 403)) return { remembered, revisions: [] };
       throw error;
     }
   }
 
-  async #revisions(traced: Traced, deadline: number): Promise<Revision[]> {
+  async #revisions(traced: Traced, remembered: Remembered | undefined, deadline: number): Promise<Revision[]> {
     const { workload } = traced;
     const { kind, namespace, name } = workload;
     const labelSelector = traced.type === 'indexed' ? traced.selector : podSelector(kind, traced.resource);
@@ -91,8 +91,11 @@ export class TraceReader {
       const revision = isOwnOrOrphan(item, traced) && parseRevision(workload, resource, item);
       if (revision) listed = latest([...listed, revision]);
     });
-    const matters = traced.type === 'new' ? listed.length > 0 : listed.some(({ marks }) => !isUnmarked(marks));
-    if (!matters) return [];
+    // A revision with no marks matters if memory has them. Those of a deleted workload fit only a revision that it left.
+    const since = remembered?.change === 'deleted' ? timeOf(at(resource, 'metadata', 'creationTimestamp')) : undefined;
+    const matters = ({ marks, createdAt }: Listed): boolean =>
+      traced.type === 'new' || !isUnmarked(marks) || (remembered !== undefined && createdAt < (since ?? Infinity));
+    if (!listed.some(matters)) return [];
     const pods = new Map<string, number[]>();
     const query = { labelSelector, fieldSelector: UNFINISHED };
     await this.#list(pathOf(PODS, namespace), { metadataOnly: true, query }, deadline, (pod) => {

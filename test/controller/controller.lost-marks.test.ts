@@ -1,14 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { DB, edited, envFrom, fromBackup } from '../support/builders.ts';
-import { config, crashOn, deployment, MINUTE, password, simulate } from '../support/simulation/index.ts';
+import { config, crashOn, deployment, MINUTE, namespace, password, simulate } from '../support/simulation/index.ts';
 
 const ROLLS_BACK = { 'on-failure': 'rollback' };
 
 describe('a replace that the webhook misses', () => {
   const pinned = deployment('web', { set: { pin: 'configmaps', ...ROLLS_BACK } });
 
-  async function rolledBack() {
-    const sim = await simulate();
+  async function rolledBack(options?) {
+    const sim = await simulate(options);
     await sim.deploy(config('good'), pinned);
     sim.fate = crashOn('bad');
     await sim.apply(config('bad'));
@@ -53,6 +53,24 @@ describe('a replace that the webhook misses', () => {
     allow();
     await sim.apply(pinned);
     expect(sim.get(pinned).spec.template).toEqual(template);
+  });
+
+  test.for([
+    ['outside the scope is left as it is when the namespace returns', 'dev', 'bad'],
+    ['after the namespace has returned to the scope is taken back', 'prod', 'good'],
+  ])('%s', async ([, tierThen, value]) => {
+    const sim = await rolledBack({ flags: ['--namespace-selector', 'tier!=dev'] });
+    sim.fate = () => 'ready';
+    const moveTo = async (tier) => {
+      await sim.apply(namespace('shop', { labels: { tier } }));
+      await sim.advance(10);
+    };
+    await moveTo('dev');
+    await moveTo(tierThen);
+    sim.replaceUnseen(pinned);
+    await sim.advance(10);
+    await moveTo('prod');
+    expect(sim.running(pinned)).toEqual([value]);
   });
 
   test('is answered less and less often if a tool keeps repeating it', async () => {

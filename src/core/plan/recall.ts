@@ -5,7 +5,7 @@
 import { changedKeys, isEmpty } from '../json.ts';
 import { isStamping } from '../settings/settings.ts';
 import { baselineOf, entryOf, isUnmarked, type Marks } from '../stamp/marks.ts';
-import { isCurrent, stampOf } from '../stamp/stamp.ts';
+import { compareStamp, isCurrent, stampOf } from '../stamp/stamp.ts';
 import { NO_STATE, type Base, type Rejection } from '../stamp/state.ts';
 import type { Dependency } from './dependencies.ts';
 import { plan, withStoredMarks, type Plan, type PlanInput } from './plan.ts';
@@ -16,7 +16,9 @@ import { storedWorkload } from './write.ts';
 /** Whether to look for traces. A stored workload that Restamp has stamped or adopted never needs that. */
 export function mayHaveLostMarks({ workload, write, settings }: PlanInput, { dependencies, pin }: Plan): boolean {
   if (workload.kind.runsToCompletion || !(pin || dependencies.some(({ rolls }) => rolls))) return false;
-  if (write.type === 'create') return !workload.restored;
+  if (write.type === 'create') return !workload.restored || outdated(workload, dependencies).length > 0;
+  // What was done to a workload outside the scope was not lost, and entering the scope must restart nothing.
+  if (write.type === 'reconcile' && write.entered) return false;
   const stored = storedWorkload(workload, write);
   // A setting such as `ignore` leaves a workload unmarked on purpose, and lifting it must restart nothing.
   const sameSettings = changedKeys(stored.annotations, workload.annotations).length === 0;
@@ -28,7 +30,7 @@ export function recalled(input: PlanInput, traces: Traces): PlanInput {
   // A deleted workload says nothing about a new one of its name, unless the new one has its revision.
   const unrelated = remembered?.change === 'deleted' && !revisions.some((each) => sameStamps(each, remembered));
   const own = unrelated ? { revisions } : traces;
-  if (input.write.type === 'create') return overOrphans(input, own);
+  if (input.write.type === 'create') return (input.workload.restored ? fromExport : overOrphans)(input, own);
   const marks = afterReplace(input, own);
   return marks ? withStoredMarks(input, marks) : input;
 }
@@ -41,12 +43,35 @@ function overOrphans(input: PlanInput, { remembered, revisions }: Traces): PlanI
   const { dependencies, marks: kept } = planWith(input, marks);
   const pods = revisions.flatMap((revision) => revision.pods);
   // With no baseline to compare, only the time can show that the pods have a source's content.
-  const inDoubt = (each: Dependency): boolean => {
-    const { stamp, base } = entryOf(marks, each.source);
-    return !stamp && !base && each.rolls !== undefined && each.reading?.status === 'present' && !reached(each, pods);
-  };
-  if (kept.rejected.length === 0 && (pods.length === 0 || dependencies.some(inDoubt))) return unlike(input, last);
-  const previous = { ...input.workload, stamps: marks.stamps, pin: marks.pin, state: marks.state };
+  const inDoubt = (each: Dependency): boolean =>
+    !baselineOf(entryOf(marks, each.source)) &&
+    each.rolls !== undefined &&
+    each.reading?.status === 'present' &&
+    !reached(each, pods);
+  if (pods.length === 0 || (kept.rejected.length === 0 && dependencies.some(inDoubt))) return unlike(input, last);
+  return asUpdate(input, marks, last);
+}
+
+/** An exported manifest has marks as a backup does, but its orphans have not started on what the sources hold now. */
+function fromExport(input: PlanInput, { remembered, revisions }: Traces): PlanInput {
+  const { workload } = input;
+  const [last] = revisions;
+  // Velero restores revisions and pods before their owner, so they look like orphans too.
+  if (!last || (workload.restoreName !== undefined && !remembered)) return input;
+  const pods = revisions.flatMap((revision) => revision.pods);
+  if (outdated(workload, plan(input).dependencies).every((each) => reached(each, pods))) return input;
+  const { base, rejected, pin } = workload.state;
+  return asUpdate(input, { ...workload, state: { ...NO_STATE, base, rejected, pin } }, last);
+}
+
+function outdated(marks: Marks, dependencies: readonly Dependency[]): Dependency[] {
+  return dependencies.filter(
+    ({ source, values }) => compareStamp(baselineOf(entryOf(marks, source)), values) === 'changed',
+  );
+}
+
+function asUpdate(input: PlanInput, { stamps, pin, state }: Marks, last: Revision): PlanInput {
+  const previous = { ...input.workload, generation: 0, stamps, pin, state };
   const templateChanged = !last.sameTemplate;
   return { ...input, write: { type: 'update', previous, templateChanged, anonymous: false, rollback: false } };
 }
@@ -68,7 +93,7 @@ function afterReplace(input: PlanInput, { remembered, revisions }: Traces): Mark
   const oldPods = earlier?.sameTemplate && marksTemplate(earlier) ? earlier.pods.length : 0;
   const sparesPods = oldPods > 0 && oldPods >= newPods.length && !deliversChange(input, trial);
   const pinnedAsBefore = trial.pin === lost.pin || trial.marks.state.pin !== undefined;
-  return pinnedAsBefore && (sparesPods || trial.marks.rejected.length > 0) ? lost : asAdopted(trial, newPods);
+  return pinnedAsBefore && (sparesPods || trial.marks.rejected.length > 0) ? lost : asAdopted(trial, newPods, earlier);
 }
 
 /** The revision that the workload had before the replace. An adopted workload has it still. */
@@ -83,11 +108,13 @@ function deliversChange({ settings }: PlanInput, { old, drift }: Plan): boolean 
 }
 
 /** No stamps, and the old baseline as the base of each source that some new pod may have read too early. */
-function asAdopted({ old, dependencies }: Plan, newPods: readonly number[]): Marks {
+function asAdopted({ old, dependencies }: Plan, newPods: readonly number[], earlier: Revision | undefined): Marks {
   const base: Record<string, Base> = {};
   for (const dependency of dependencies) {
     const baseline = baselineOf(entryOf(old, dependency.source));
-    if (baseline && !reached(dependency, newPods)) base[dependency.source] = baseline;
+    // Removing a key records no time, so a change that seems older than a live stamp's revision may have come at any moment.
+    const undated = earlier && !baseline?.pinned && newPods.length > 0 && reached(dependency, [earlier.createdAt]);
+    if (baseline && (undated || !reached(dependency, newPods))) base[dependency.source] = baseline;
   }
   return { stamps: {}, state: { ...NO_STATE, base, pin: old.state.pin, other: old.state.other } };
 }

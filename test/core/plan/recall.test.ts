@@ -68,7 +68,14 @@ describe.for(['the controller', 'the next apply'])('after a replace that the web
     expect(mend(web(), written('2', 6), rollingOut([5, 7], [])).stamps).toEqual(stampsFor('2'));
   });
 
-  it('rolls for such a change once an unread source can be read', () => {
+  it('rolls for the removal of a key, which records no time and so may have come after a new pod', () => {
+    expect(mend(web(), written('2', -1), rollingOut([5], [])).stamps).toEqual(stampsFor('2'));
+    expect(mend(web(), written('2', -1), { revisions: [revisionOf(adopted.stored, pods(0))] }).stamps).toEqual(
+      stampsFor('2'),
+    );
+  });
+
+  it('rolls for a late change once an unread source can be read', () => {
     const unread = mend(web(), { [APP]: UNREADABLE }, rollingOut([5], []));
     expect(reapply(unread, written('2', 6)).stamps).toEqual(stampsFor('2'));
   });
@@ -111,7 +118,7 @@ describe.for(['the controller', 'the next apply'])('after a replace that the web
 
   it('does not pin a workload whose manifest no longer asks for that', () => {
     const traces = { revisions: [live, revisionOf(undone.stored)] };
-    expect(mend(web(), written('2', 2), traces).stored.spec).toEqual(web().spec);
+    for (const count of [-1, 2]) expect(mend(web(), written('2', count), traces).stored.spec).toEqual(web().spec);
   });
 });
 
@@ -135,6 +142,7 @@ describe('a new workload that takes over orphaned pods', () => {
     ['memory has another base', written('2', -1), { ...over(web()), remembered: remember(adopted, 'deleted') }],
     ['its revision has other stamps', written('2', -1), over(stamped.stored)],
     ['only times are known, and a pod is older than the source', written('2', 1), over(web())],
+    ['its revision still waits for the source', written('2', 1), over(decide(web(), {}).stored)],
     ['its template is a new one', written('2', -1), over(web(), { sameTemplate: false })],
     ['no pod is left', written('2', -1), over(web(), pods())],
   ])('gets current stamps if %s', ([, sources, traces]) => {
@@ -151,6 +159,35 @@ describe('a new workload that takes over orphaned pods', () => {
   it('keeps rejected content out, even with a new image', () => {
     const traces = over(undone.stored, { sameTemplate: false });
     expect(decide(web({ ...PIN, image: 'web:2' }), config('2'), { traces }).stamps).toEqual(good.stamps);
+  });
+
+  it('inherits no rejection from a revision that has no pods, whose snapshot may be long gone', () => {
+    expect(decide(web(PIN), config('2'), { traces: over(undone.stored, pods()) }).stamps).toEqual(bad.stamps);
+  });
+
+  describe.for([
+    ['stamps', stamped],
+    ['a base', adopted],
+  ])('from an exported manifest with %s', ([, { stored, stamps }]) => {
+    const remembered = remember({ stored }, 'deleted');
+
+    it.for([
+      ['rolls for a change that a pod lacks', stored, written('2', 1), {}, stampsFor('2')],
+      [
+        'does so with the label of an earlier restore',
+        fromBackup(stored),
+        written('2', 1),
+        { remembered },
+        stampsFor('2'),
+      ],
+      ['keeps its template if nothing has changed', stored, written('1', 1), {}, stamps],
+      ['keeps it if the pods came after the change', stored, written('2', -1), {}, stamps],
+      ['keeps it if Velero has just restored the pods', fromBackup(stored), written('2', 1), {}, stamps],
+    ])('%s', ([, manifest, sources, memory, expected]) => {
+      const result = decide(manifest, sources, { traces: { ...over(stored), ...memory } });
+      expect(result.stamps).toEqual(expected);
+      expect(reapply(result, sources).patch).toEqual([]);
+    });
   });
 });
 
