@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { findUses } from '../../src/core/source/uses.ts';
-import { APP, APP_STAMP, config, configMap, decide, edited, env, envFrom, workload } from '../support/builders.ts';
+import { APP, APP_STAMP, config, configMap, decide, edited, envFrom, workload } from '../support/builders.ts';
 
 const range = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const keys = (count) => Object.fromEntries(range(count, (index) => [`k${index}`, '']));

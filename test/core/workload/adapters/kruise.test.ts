@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { DEPLOYMENT } from '../../../src/core/workload/kinds.ts';
-import { parseProgress } from '../../../src/core/workload/progress.ts';
-import { APP, config, configMap, decide, edited, envFrom, reapply, workload } from '../../support/builders.ts';
-import { rolling, waiting } from '../../support/consumers.ts';
-import { CLONE_SET, IN_PLACE } from '../../support/kruise.ts';
-import { podOf, statusOf, written } from '../../support/status.ts';
+import { DEPLOYMENT } from '../../../../src/core/workload/kinds.ts';
+import { parseProgress } from '../../../../src/core/workload/progress.ts';
+import { APP, config, configMap, decide, edited, envFrom, reapply, workload } from '../../../support/builders.ts';
+import { rolling, waiting } from '../../../support/consumers.ts';
+import { CLONE_SET, IN_PLACE } from '../../../support/kruise.ts';
+import { podOf, statusOf, written } from '../../../support/status.ts';
 
 it.each([
   ['CloneSet', { type: 'InPlaceIfPossible' }, ['in-place-update']],
