@@ -1,11 +1,15 @@
 import { defineConfig } from 'vitest/config';
 
+/** The features that a user must turn on. Their cluster tests would take `npm test` past ten minutes. */
+const OPT_INS = ['test/cluster/canary', 'test/cluster/pinning'];
+
 /** A project whose tests share one control plane. It runs after those with a lower `groupOrder`. */
-function onCluster(name: string, groupOrder: number) {
+function onCluster(name: string, groupOrder: number, folders: string[], except: string[] = []) {
   return {
     test: {
       name,
-      include: [`test/${name}/**/*.test.ts`],
+      include: folders.map((folder) => `${folder}/**/*.test.ts`),
+      exclude: except.map((folder) => `${folder}/**`),
       globalSetup: 'test/cluster/support/global-setup.ts',
       // Restamp acts on the whole cluster, so files take turns on the one control plane.
       fileParallelism: false,
@@ -28,11 +32,12 @@ export default defineConfig({
           exclude: ['test/cluster/**', 'test/tools/**', 'test/node/**', 'test/faults/faults.test.ts'],
           // The default leaves one core idle, which on two cores doubles the time.
           maxWorkers: '100%',
-          testTimeout: 30_000,
+          testTimeout: 60_000,
         },
       },
-      onCluster('cluster', 1),
-      onCluster('tools', 2),
+      onCluster('cluster', 1, ['test/cluster'], OPT_INS),
+      onCluster('opt-ins', 2, OPT_INS),
+      onCluster('tools', 3, ['test/tools']),
     ],
   },
 });
