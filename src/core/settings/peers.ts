@@ -13,9 +13,13 @@ import { compilePatterns, type Pattern } from './patterns.ts';
 const RELOADER = 'reloader.stakater.com';
 const WAVE = 'wave.pusher.com';
 const PAUSE = `deployment.${RELOADER}/pause-period`;
+const AUTO = `${RELOADER}/auto`;
+const SEARCH = `${RELOADER}/search`;
+const MATCH = `${RELOADER}/match`;
+const IGNORE = `${RELOADER}/ignore`;
 const optInKeys = (kind: SourceKind): string[] => [
-  `${RELOADER}/auto`,
-  `${RELOADER}/search`,
+  AUTO,
+  SEARCH,
   `${kind}.${RELOADER}/auto`,
   `${kind}.${RELOADER}/reload`,
 ];
@@ -30,7 +34,7 @@ const UNDERSTOOD: ReadonlySet<string> = new Set([
   `${WAVE}/config-hash`,
   `${RELOADER}/last-reloaded-from`,
   `deployment.${RELOADER}/paused-at`,
-  `${RELOADER}/match`,
+  MATCH,
 ]);
 
 /** What other files call any of these annotations. */
@@ -64,7 +68,7 @@ export function isPeerKey(key: string): boolean {
 }
 
 export function peersIgnore(sourceAnnotations: StringMap): boolean {
-  return sourceAnnotations[`${RELOADER}/ignore`] === 'true';
+  return sourceAnnotations[IGNORE] === 'true';
 }
 
 /** What a workload is told that asks for a kind which is off. */
@@ -88,11 +92,10 @@ export function translatePeers(workload: Annotated, followed: readonly SourceKin
     if (isPeerKey(key) && !UNDERSTOOD.has(key)) complain(key, 'Restamp does not honour it', 'remove it');
   }
   const wave = own[`${WAVE}/update-on-config-change`] === 'true';
-  const search = (kind: SourceKind): boolean => optIns(workload, kind)[`${RELOADER}/search`] === 'true';
-  const auto = (kind: SourceKind): boolean | undefined => {
-    const values = [`${RELOADER}/auto`, `${kind}.${RELOADER}/auto`].flatMap((key) => optIns(workload, kind)[key] || []);
-    return wave || (values.length > 0 ? values.some(isTrue) : undefined);
-  };
+  // Read once for each kind, because `selects` is asked about every source at every write.
+  const selections = new Map(SOURCE_KIND_NAMES.map((kind) => [kind, selectionIn(optIns(workload, kind), kind)]));
+  const search = (kind: SourceKind): boolean => selections.get(kind)?.search === true;
+  const auto = (kind: SourceKind): boolean | undefined => wave || selections.get(kind)?.auto;
   const named = kinds.map((kind) => reloadList(kind, optIns(workload, kind), complain));
   for (const kind of SOURCE_KIND_NAMES.filter((each) => isOff(each, followed))) {
     const { problem, fix } = kindIsOff(kind);
@@ -116,7 +119,7 @@ export function translatePeers(workload: Annotated, followed: readonly SourceKin
     patterns: named.flatMap(({ patterns }) => patterns),
     settleMs: pausePeriod(own[PAUSE], complain),
     selects: (source, annotations) =>
-      (search(sourceKind(source)) && annotations[`${RELOADER}/match`] === 'true') || auto(sourceKind(source)),
+      (search(sourceKind(source)) && annotations[MATCH] === 'true') || auto(sourceKind(source)),
     problems,
   };
 }
@@ -124,6 +127,12 @@ export function translatePeers(workload: Annotated, followed: readonly SourceKin
 /** For each kind of source, Reloader reads the template unless the workload has an annotation that bears on that kind. */
 function optIns({ annotations, templateAnnotations }: Annotated, kind: SourceKind): StringMap {
   return optInKeys(kind).some((key) => key in annotations) ? annotations : templateAnnotations;
+}
+
+/** `auto` is undefined if no annotation says either way. */
+function selectionIn(annotations: StringMap, kind: SourceKind): { search: boolean; auto: boolean | undefined } {
+  const values = [AUTO, `${kind}.${AUTO}`].flatMap((key) => annotations[key] || []);
+  return { search: annotations[SEARCH] === 'true', auto: values.length > 0 ? values.some(isTrue) : undefined };
 }
 
 function isTrue(value: string): boolean {
@@ -144,7 +153,7 @@ function requestsFor(workload: Annotated, kind: SourceKind): string[] {
   };
   return optInKeys(kind)
     .filter((key) => asks(key, annotations[key]))
-    .filter((key) => key.startsWith(`${kind}.`) || (key === `${RELOADER}/auto` && isUsed()));
+    .filter((key) => key.startsWith(`${kind}.`) || (key === AUTO && isUsed()));
 }
 
 /** The annotations for which Reloader would run a Job again. A CronJob's Jobs would only repeat its finding. */
