@@ -125,12 +125,12 @@ export function findDependencies(
     const reading = readingOf(source, settings, readings);
     const untracked = whyOutOfReach(source, settings, reading) ?? whyUntracked(source, settings, reading);
     const { rolls, refreshes, files } = untracked ? NOT_COVERED : coverageOf(source, uses, settings);
-    const lacking = whatIsMissing(uses, reading);
+    const { missing, missingKeys } = whatIsMissing(uses, reading);
     const pinnable = isPinnedAt(pin, source) && uses.length > 0 && rolls !== undefined && !refreshes;
-    const formats = !everPinned ? [false] : pinnable && !lacking.missing ? [true, false] : [false, true];
-    const valuesOf = (shape: Shape, pinned: boolean): Stamp[] => {
-      const extent = pinned ? extentOf(uses, shape.coverage) : undefined;
-      return seenValues(workload.namespace, { source, reading }, { ...shape, extent }, keys);
+    const formats = !everPinned ? [false] : pinnable && !missing ? [true, false] : [false, true];
+    const valuesOf = ({ coverage, files: mounted }: Shape, pinned: boolean): Stamp[] => {
+      const extent = pinned ? extentOf(uses, coverage) : undefined;
+      return seenValues(workload.namespace, { source, reading }, { coverage, files: mounted, extent }, keys);
     };
     const own = rolls ? formats.flatMap((pinned) => valuesOf({ coverage: rolls, files }, pinned)) : [];
     const earlier = (rolls ? earlierShapes(source, uses, { coverage: rolls, files }) : []).flatMap((shape) =>
@@ -143,8 +143,27 @@ export function findDependencies(
     const unlessHot = whole.flatMap((shape) => valuesOf(shape, true));
     const told = toldStamps(serverStamps, { source, reading, rolls, files });
     const loads = loadsOf({ source, reading }, refreshes);
-    const others = { files, loads, unseen, unlessHot, asExtra: pinnable ? valuesOf(WHOLE, true) : [], ...told };
-    return { source, uses, reading, untracked, rolls, refreshes, pinnable, extent, ...lacking, values, ...others };
+    const asExtra = pinnable ? valuesOf(WHOLE, true) : [];
+    // One literal, since each spread of fields costs more than the hashing does.
+    return {
+      source,
+      uses,
+      reading,
+      untracked,
+      rolls,
+      refreshes,
+      files,
+      loads,
+      unseen,
+      pinnable,
+      extent,
+      missing,
+      missingKeys,
+      values,
+      unlessHot,
+      asExtra,
+      ...told,
+    };
   });
 }
 

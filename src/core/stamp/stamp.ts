@@ -70,10 +70,12 @@ const UNKEYED = 'sha256';
 const ABSENT = 'absent';
 const LONGEST_NAME = 63;
 const PREFIXES = SOURCE_KIND_NAMES.map((kind) => `${kind}.restamp.dev/`);
-/** The coverage of most stamps. */
+/** The coverage of most stamps, and the one that is also computed for each ConfigMap in an `envFrom`. */
 const ALL_KEYS = shortHash(JSON.stringify('all'), 8);
+const ALL_KEYS_NO_FILES = shortHash(JSON.stringify({ keys: 'all', files: [] }), 8);
 
 const wholeDigests = new WeakMap<object, Map<string, string>>();
+const stampsIds = new WeakMap<StringMap, string>();
 
 export function shortHash(value: string | Uint8Array, length: number): string {
   return hash('sha256', value).slice(0, length);
@@ -111,6 +113,7 @@ export function withFiles({ text }: Stamp, shape: Shape): Stamp {
 export function coverageHash({ coverage, extent, files, lineage }: Shape): string {
   const keys = files || lineage !== undefined ? { keys: coverage, files, lineage } : coverage;
   if (keys === 'all' && !extent) return ALL_KEYS;
+  if (coverage === 'all' && files?.length === 0 && lineage === undefined && !extent) return ALL_KEYS_NO_FILES;
   return shortHash(JSON.stringify(extent ? [keys, extent.required, extent.optional] : keys), 8);
 }
 
@@ -156,9 +159,12 @@ export function stampOf(annotations: StringMap, source: SourceId): Stamp | undef
   return text === undefined ? undefined : parseStamp(text);
 }
 
-/** A short hash of a template's stamps, which tells one config rollout from the next. */
+/** A short hash of a template's stamps, which tells one config rollout from the next. One look asks many times. */
 export function stampsId(stamps: StringMap): string {
-  return shortHash(JSON.stringify(Object.entries(stamps).sort(([a], [b]) => (a < b ? -1 : 1))), 16);
+  const id =
+    stampsIds.get(stamps) ?? shortHash(JSON.stringify(Object.entries(stamps).sort(([a], [b]) => (a < b ? -1 : 1))), 16);
+  stampsIds.set(stamps, id);
+  return id;
 }
 
 /**

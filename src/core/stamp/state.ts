@@ -73,6 +73,9 @@ const VERSION = 1;
 /** Far beyond what any version will write, and far below what overflows the stack of `JSON.stringify`. */
 const DEEPEST = 32;
 
+/** One look formats a state several times: to see that it fits, whether it has changed, and to write it. */
+const formatted = new WeakMap<State, string | undefined>();
+
 /** The stamp in a base or a rejection, if it has one. */
 export function stampIn(value: Base | Rejection | undefined): Stamp | undefined {
   return value?.type === 'stamp' ? value : undefined;
@@ -135,7 +138,12 @@ function isWritable(value: unknown, depth: number): boolean {
 }
 
 /** Equal states give equal text. Undefined for an empty state, whose annotation is left out. */
-export function formatState({
+export function formatState(state: State): string | undefined {
+  if (!formatted.has(state)) formatted.set(state, format(state));
+  return formatted.get(state);
+}
+
+function format({
   base,
   rejected,
   loaded,
