@@ -21,8 +21,8 @@ export interface ConfigChange {
   readonly keys: Coverage;
   /** In epoch milliseconds. Certificates expire by it. */
   readonly now: number;
-  /** Once it aborts, the remaining keys are `unchecked`. By default that is after `CHECK_LIMITS.writeMs`. */
-  readonly signal?: AbortSignal | undefined;
+  /** Once it aborts, the remaining keys are `unchecked`. */
+  readonly signal: AbortSignal;
 }
 
 interface ChangedKey {
@@ -67,10 +67,9 @@ export async function checkConfig(change: ConfigChange): Promise<Finding[]> {
     if (count(size) > CHECK_LIMITS.keysUnderWay) {
       return toFindings(source, source, overLimit(`${CHECK_LIMITS.keysUnderWay} keys under review in a namespace`));
     }
-    const signal = change.signal ?? AbortSignal.timeout(CHECK_LIMITS.writeMs);
     return await judgeAll(change, source, (values, work) => {
       const length = values.reduce((sum, value) => sum + (value?.text.length ?? 0), 0);
-      return turns.run({ namespace, length, signal }, work);
+      return turns.run({ namespace, length, signal: change.signal }, work);
     });
   } finally {
     count(-size);

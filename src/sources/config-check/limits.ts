@@ -25,8 +25,6 @@ export const CHECK_LIMITS = {
   otherKeyBytes: 512,
   /** For one parse, which holds up the whole process. The bounds above should end it long before. */
   turnMs: 1000,
-  /** For one write, with the time that it waits. */
-  writeMs: 1500,
 } as const;
 
 /** Whether a global pattern matches more than `most` times. It keeps no match, and stops counting there. */
