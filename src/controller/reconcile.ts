@@ -5,10 +5,9 @@ import { optOutsOf } from '../core/opt-outs/opt-outs.ts';
 import { counted } from '../journal/opt-outs/gauge.ts';
 import { earliest } from '../core/time.ts';
 import { next, type Step } from '../rollout/next.ts';
-import { needsSlot } from '../rollout/blame.ts';
 import type { ControllerView } from '../rollout/observation.ts';
 import type { ControllerObservation } from '../rollout/policy.ts';
-import { occupiesSlot } from '../rollout/progress.ts';
+import { occupiesSlot, takesSlot } from '../rollout/progress.ts';
 import type { Planned } from '../sources/assess.ts';
 import { keyOf, type Stored } from '../sources/workload-index.ts';
 import { announceInheritedRestart, announceReloaded, needsAnnouncing } from './announce.ts';
@@ -86,6 +85,6 @@ function decide(
 function claimIn({ record, actions, decision }: Step, { workload }: Stored): Claim {
   const has = (type: Action['type']): boolean => actions.some((action) => action.type === type);
   const { rollout } = decision.state;
-  const starts = record.starting && rollout && rollout.trigger !== 'reload' && needsSlot(workload, rollout);
+  const starts = record.starting && rollout && takesSlot(workload, rollout);
   return starts || occupiesSlot(record.progress) ? 'occupy' : has('await-slot') ? 'wait' : 'none';
 }

@@ -12,9 +12,18 @@ export function isUnderWay(progress: RolloutProgress | undefined): boolean {
   return progress !== undefined && progress.endedAt === undefined;
 }
 
-/** Whether the rollout counts against the cap. A reload replaces no pod, and so does not. */
+/** Whether the rollout counts against the cap. */
 export function occupiesSlot(progress: RolloutProgress | undefined): boolean {
-  return isUnderWay(progress) && progress?.rollout.trigger !== 'reload';
+  return progress !== undefined && isUnderWay(progress) && replacesPods(progress.rollout);
+}
+
+/** The same, for a rollout that is about to start. */
+export function takesSlot(workload: Workload, rollout: Rollout): boolean {
+  return replacesPods(rollout) && needsSlot(workload, rollout);
+}
+
+function replacesPods({ trigger }: Rollout): boolean {
+  return trigger !== 'reload';
 }
 
 /** The record's progress, if it is about the rollout that this version of the workload carries. */
