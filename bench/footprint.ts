@@ -3,7 +3,7 @@ import { inParallel } from './api.ts';
 import type { Cluster } from './cluster.ts';
 import { dismiss, firstRollout, install, plantSentinel, RESTAMP, type Contender } from './contenders.ts';
 import { templatePatch } from './objects.ts';
-import { startRestamp } from './restamp.ts';
+import { startRestamp, type RunningRestamp } from './restamp.ts';
 import { peakMiB } from './usage.ts';
 
 /** Times count from the start of the process. */
@@ -40,12 +40,33 @@ export async function restampFootprint(cluster: Cluster, rewritten: readonly Jso
     restamp.caughtUp().then(since),
     firstRollout(cluster, restamp, sentinel).then(since),
   ]);
-  await cluster.register(RESTAMP.name, restamp.webhook, restamp.daemon);
-  await inParallel(rewritten, (workload) => cluster.api.patch(workload, templatePatch()), 4);
-  const mib = peakMiB(restamp.daemon);
-  await cluster.unregister(RESTAMP.name);
+  const mib = await peakAfterAdmitting(cluster, restamp, rewritten);
   await dismiss(restamp.daemon);
   return { readyMs, caughtUpMs, activeMs, mib };
+}
+
+/** The peak RSS of a second replica, which never leads, and admits one write of each of `rewritten`. */
+export async function followerMiB(cluster: Cluster, rewritten: readonly Json[]): Promise<number> {
+  const leader = await startRestamp(cluster);
+  await leader.caughtUp();
+  const follower = await startRestamp(cluster);
+  await follower.ready();
+  const mib = await peakAfterAdmitting(cluster, follower, rewritten);
+  if (follower.hasLed()) throw new Error('the second replica took the lead');
+  await dismiss(follower.daemon);
+  await dismiss(leader.daemon);
+  return mib;
+}
+
+async function peakAfterAdmitting(
+  cluster: Cluster,
+  { webhook, daemon }: RunningRestamp,
+  rewritten: readonly Json[],
+): Promise<number> {
+  await cluster.register(RESTAMP.name, webhook, daemon);
+  await inParallel(rewritten, (workload) => cluster.api.patch(workload, templatePatch()), 4);
+  await cluster.unregister(RESTAMP.name);
+  return peakMiB(daemon);
 }
 
 /** A peer is stopped at its first rollout, which flatters it. */

@@ -8,6 +8,7 @@ import type { Running } from './contenders.ts';
 export interface RunningRestamp extends Running {
   readonly webhook: string;
   readonly metrics: string;
+  hasLed(): boolean;
   /** Resolves once the controller has looked at every workload. */
   caughtUp(): Promise<unknown>;
   /** Resolves once `/readyz` says so. */
@@ -42,14 +43,15 @@ export async function startRestamp(cluster: Cluster, pacing: readonly string[] =
     ],
     IMAGE_SETTINGS.env,
   );
+  const hasLed = (): boolean => readFileSync(log, 'utf8').includes('controller started');
   const isCaughtUp = async (): Promise<boolean> =>
-    readFileSync(log, 'utf8').includes('controller started') &&
-    /^restamp_queue_depth 0$/m.test((await send(`http://${probes}/metrics`)).body);
+    hasLed() && /^restamp_queue_depth 0$/m.test((await send(`http://${probes}/metrics`)).body);
   return {
     daemon,
     startedAt: performance.now(),
     webhook: `https://${webhook}/mutate`,
     metrics: `http://${probes}/metrics`,
+    hasLed,
     ready: () => daemon.waitFor('Restamp', () => answersOk(`http://${probes}/readyz`), POLL_MS),
     caughtUp: () => daemon.waitFor('the controller', isCaughtUp, 3 * POLL_MS),
   };

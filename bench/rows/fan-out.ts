@@ -10,7 +10,7 @@ import { FLOOR, ofRestamp, quantile, type Figure, type Setup } from '../figures.
 import { deployment, source, templatePatch } from '../objects.ts';
 import { uncapped } from '../restamp.ts';
 import { createAll, RolloutLog } from '../rollout-log.ts';
-import { cpuMs, peakMiB } from '../usage.ts';
+import { cpuMs, machineCpuMs, peakMiB } from '../usage.ts';
 
 /** A fourth change in a row would back off. */
 const ROUNDS = 3;
@@ -25,6 +25,14 @@ interface Field {
   readonly namespace: string;
   readonly stored: readonly Json[];
   readonly log: RolloutLog;
+}
+
+interface Cost {
+  /** Until the last workload was patched. */
+  readonly ms: number;
+  /** These two are for one workload. */
+  readonly machineCpuMs: number;
+  readonly ownCpuMs: number;
 }
 
 /** One Secret that many workloads share, from its write to the last patch. */
@@ -43,36 +51,29 @@ export function fanOut({ peers, sized }: Setup): Promise<Figure[]> {
       inParallel(bare.stored, (each) => cluster.api.patch(each, templatePatch()), CLIENTS);
     const confirmAndPatchAll = (): Promise<void> =>
       patchCarefully(kubeconfig, source('Secret', bare.namespace, 'shared'), bare.stored, CLIENTS);
-    const [script, floor, restamp, cpu]: [number[], number[], number[], number[]] = [[], [], [], []];
+    const [script, floor, restamp]: [Cost[], Cost[], Cost[]] = [[], [], []];
     // Frozen meanwhile, so that its backlog of Events does not slow a script.
-    const alone = (turn: number, run: () => Promise<void>): Promise<number> => {
+    const alone = (turn: number, run: () => Promise<void>): Promise<Cost> => {
       signal(daemon, 'SIGSTOP');
-      return timeToRoll(bare, turn, run).finally(() => signal(daemon, 'SIGCONT'));
+      return costToRoll(bare, daemon, turn, run).finally(() => signal(daemon, 'SIGCONT'));
     };
     for (const round of range(ROUNDS)) {
       script.push(await alone(2 * round, patchAll));
       // Long enough to renew the Lease.
       await sleep(PAUSE_MS);
       floor.push(await alone(2 * round + 1, confirmAndPatchAll));
-      let before = 0;
-      const change = (): Promise<Json> => {
-        before = cpuMs(daemon);
-        return rotate(cluster, field);
-      };
-      restamp.push(await timeToRoll(field, round, change));
-      cpu.push((cpuMs(daemon) - before) / field.stored.length);
+      restamp.push(await costToRoll(field, daemon, round, () => rotate(cluster, field)));
     }
     for (const { log } of [bare, field]) log.close();
-    const values = ofRestamp(quantile(restamp, 0.5)).set(FLOOR, quantile(floor, 0.5));
+    const compared = (part: keyof Cost): Pick<Figure, 'unit' | 'values' | 'baseline'> => ({
+      unit: 'ms',
+      values: ofRestamp(median(restamp, part)).set(FLOOR, median(floor, part)),
+      baseline: median(script, part),
+    });
     return [
-      {
-        name: 'One Secret, 1,000 workloads, with staging off',
-        unit: 'ms',
-        values,
-        baseline: quantile(script, 0.5),
-        target: { ratio: 1.5 },
-      },
-      { name: 'CPU time a workload', unit: 'ms', values: ofRestamp(quantile(cpu, 0.5)) },
+      { name: 'One Secret, 1,000 workloads, with staging off', ...compared('ms'), target: { ratio: 1.5 } },
+      { name: 'CPU time a workload, all processes', ...compared('machineCpuMs') },
+      { name: "Restamp's share of that", unit: 'ms', values: ofRestamp(median(restamp, 'ownCpuMs')) },
       { name: 'Peak RSS through these rollouts', unit: 'MiB', values: ofRestamp(peakMiB(daemon)) },
       ...(few.size > 0 ? [{ name: `One Secret, ${FEW} workloads, with staging off`, unit: 'ms', values: few }] : []),
     ];
@@ -83,7 +84,7 @@ async function once(cluster: Cluster, contender: Contender): Promise<number> {
   const namespace = await cluster.namespace(`${contender.name}-few`, contender.name);
   const { daemon } = await install(cluster, contender, [namespace], '0s');
   const field = await plant(cluster, namespace, contender.name, FEW);
-  const ms = await timeToRoll(field, 0, () => rotate(cluster, field));
+  const { ms } = await costToRoll(field, daemon, 0, () => rotate(cluster, field));
   field.log.close();
   await dismiss(daemon);
   return ms;
@@ -102,11 +103,27 @@ function rotate({ api }: Cluster, { namespace }: Field): Promise<Json> {
   return api.replace(source('Secret', namespace, 'shared'));
 }
 
-async function timeToRoll({ log }: Field, round: number, change: () => Promise<unknown>): Promise<number> {
+async function costToRoll(
+  { log, stored }: Field,
+  contender: Daemon,
+  round: number,
+  change: () => Promise<unknown>,
+): Promise<Cost> {
   await sleep(PAUSE_MS);
-  const started = performance.now();
+  const [started, machine, own] = [performance.now(), machineCpuMs(), cpuMs(contender)];
   await change();
-  return (await log.allRolled(round + 1)) - started;
+  return {
+    ms: (await log.allRolled(round + 1)) - started,
+    machineCpuMs: (machineCpuMs() - machine) / stored.length,
+    ownCpuMs: (cpuMs(contender) - own) / stored.length,
+  };
+}
+
+function median(costs: readonly Cost[], part: keyof Cost): number {
+  return quantile(
+    costs.map((cost) => cost[part]),
+    0.5,
+  );
 }
 
 function signal({ pid }: Daemon, name: NodeJS.Signals): void {

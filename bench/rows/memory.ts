@@ -4,7 +4,7 @@ import { syncInformer } from '../baselines/start.ts';
 import { Cluster } from '../cluster.ts';
 import { RESTAMP } from '../contenders.ts';
 import { mapValues, ofRestamp, type Figure, type Setup } from '../figures.ts';
-import { createStamped, peerFootprints, restampFootprint } from '../footprint.ts';
+import { createStamped, followerMiB, peerFootprints, restampFootprint } from '../footprint.ts';
 import { deployment, nthSource, source } from '../objects.ts';
 
 const NAMESPACES = 20;
@@ -19,6 +19,7 @@ export function memory({ peers, sized }: Setup): Promise<Figure[]> {
     const workloads = await populate(cluster, secrets, configMaps, sized(520));
     const informer = await syncInformer(cluster);
     const restamp = await restampFootprint(cluster, workloads);
+    const follower = await followerMiB(cluster, workloads);
     const all = new Map([[RESTAMP.name, restamp], ...(await peerFootprints(cluster, peers))]);
 
     await inParallel(
@@ -35,6 +36,13 @@ export function memory({ peers, sized }: Setup): Promise<Figure[]> {
         name: 'Peak RSS',
         unit: 'MiB',
         values: mapValues(all, ({ mib }) => mib),
+        baseline: informer.mib,
+        target: { value: 128, ratio: 0.2 },
+      },
+      {
+        name: 'Peak RSS of a replica that does not lead',
+        unit: 'MiB',
+        values: ofRestamp(follower),
         baseline: informer.mib,
         target: { value: 128, ratio: 0.2 },
       },
