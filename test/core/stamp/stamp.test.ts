@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { stampValue } from '../../../src/core/stamp/stamp.ts';
+import { coverageHash, stampValue } from '../../../src/core/stamp/stamp.ts';
 import {
   APP,
   config,
@@ -32,6 +32,15 @@ test.each([
   ['one key of a Secret', env(DB, 'a'), secret(DATA), 'v1.f9481a18.0eb5b8d6.73040997fc84e941e267acf80f80b113'],
 ])('the stamp of %s never changes', (_, use, content, value) => {
   expect(Object.values(decide(workload([use]), { [APP]: content, [DB]: content }).stamps)).toEqual([value]);
+});
+
+test.each([
+  [{ files: [] }, '6df37ffd'],
+  [{ files: ['a'] }, 'a373e32d'],
+  [{ files: [], extent: { required: [], optional: [] } }, '5b890bb7'],
+  [{ files: [], lineage: 1 }, 'c5ddee30'],
+])('the coverage of all keys with %j never changes', (shape, hash) => {
+  expect(coverageHash({ coverage: 'all', ...shape })).toBe(hash);
 });
 
 test("a Secret's digest is bound to the key, the namespace and the name", () => {
