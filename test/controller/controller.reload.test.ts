@@ -83,6 +83,18 @@ describe('a good change', () => {
     expect(await sim.metric('restamp_rollouts_in_progress')).toBe(1);
   });
 
+  test('leaves the only slot to a restart while it is under way', async () => {
+    const [app, other] = [reloading('web'), deployment('other', { uses: [envFrom(DB)] })];
+    const sim = await simulate({ flags: ['--max-concurrent-rollouts', '1'] });
+    await sim.deploy(config(1), password('1'), app, other);
+    await sim.apply(config(2));
+    await sim.advance(10);
+    expect([story(sim), await sim.metric('restamp_rollouts_in_progress')]).toEqual([['seen'], 0]);
+    await sim.apply(password('2'));
+    await sim.advance(10);
+    expect(sim.rollouts(other)).toHaveLength(1);
+  });
+
   test('calls nothing at zero replicas, nor the pods that start later', async () => {
     const app = reloading('web', { replicas: 0 });
     const sim = await running(app);

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { needsSlot, suspectsFor, wasBrokenBefore } from '../../src/rollout/blame.ts';
 import { next } from '../../src/rollout/next.ts';
+import { takesSlot } from '../../src/rollout/progress.ts';
 import { APP, config, DB, envFrom } from '../support/builders.ts';
 import { ask, CHANGED, DOWN, HEALTHY, pods, SURGING, waiting } from '../support/consumers.ts';
 
@@ -47,4 +48,9 @@ test.for([
 
 test('a rollout for a change of pinning alone needs a slot', () => {
   expect(needsSlot(parsed(), { sources: [], suspects: [] })).toBe(true);
+});
+
+test('a restart that is about to start takes a slot, and a reload does not', () => {
+  const takes = (trigger) => takesSlot(parsed(), earlier({ trigger }));
+  expect([takes('controller'), takes('reload')]).toEqual([true, false]);
 });
