@@ -17,6 +17,11 @@ import { Windows } from './windows.ts';
 /** Covers the longest pause between Restamp's retries. */
 const RECOVERY_MS = 60_000;
 const SAMPLE_MS = 2000;
+/**
+ * Just over the calm that ends a streak of rollouts, which is 24 times `settle`. Each edit follows the last one's rollout,
+ * so after a few quick faults in a row a workload would back off for longer and longer, and outlast `RECOVERY_MS`.
+ */
+const SHORTEST_FAULT_MS = 6500;
 /** Adoption reads a source afresh, which would hide the loss of a change to a witness's. */
 const NEWCOMERS_SOURCE = 'configmap/newcomers';
 
@@ -170,6 +175,7 @@ export class Run {
     this.faults++;
     const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
     console.log(`${fault}: lasted ${seconds(ended - started)}, caught up ${seconds(Date.now() - ended)} later`);
+    await sleep(Math.max(started + SHORTEST_FAULT_MS - Date.now(), 0));
   }
 
   private async expectInTime(what: string, check) {
