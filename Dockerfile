@@ -25,5 +25,5 @@ USER 65532:65532
 # glibc would keep freed memory in a pool for each thread, and in the gaps that network buffers leave.
 ENV MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=32768 MALLOC_TRIM_THRESHOLD_=131072
 # Requests leave only short-lived garbage, so a small young generation saves memory. In a burst, V8 would also let the
-# old one grow to four times what is live, and would optimize several functions at once, each with memory of its own.
-ENTRYPOINT ["node", "--max-semi-space-size=4", "--heap-growing-percent=30", "--no-concurrent-recompilation", "/app/restamp.mjs"]
+# old one grow to four times what is live.
+ENTRYPOINT ["node", "--max-semi-space-size=4", "--heap-growing-percent=30", "/app/restamp.mjs"]
