@@ -171,7 +171,7 @@ export class KubeClient {
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
     const answer = await readBody(response, call.path);
-    const failure = this.#connection.failure?.(response, answer);
+    const failure = await this.#connection.failure?.(response, answer);
     if (failure) throw failure;
     const body = object(parseJson(answer));
     if (status !== 401 || retried) throw new ApiError(status, body, retryAfterMs(response.headers['retry-after']));

@@ -30,7 +30,7 @@ export interface Connection {
   /** Calls `expire` once the API server has had `ms` to answer. Returns a function that cancels this. */
   limit(ms: number, expire: () => void): () => void;
   /** The error that an answer stands for, if it came from the connection itself and not from the API server. */
-  failure?(response: IncomingMessage, body: string): Error | undefined;
+  failure?(response: IncomingMessage, body: string): Promise<Error | undefined>;
   /** Called after a 401, before the request is tried once more. */
   rejected?(): void;
   /** Called after a timeout, since idle connections may be dead too. */

@@ -3,7 +3,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { Agent, type IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as delay } from 'node:timers/promises';
 import { parseJson } from '../core/json.ts';
 import type { Connection, ConnectionOptions, Context, Session } from './connection.ts';
 import { selectContext } from './kubeconfig.ts';
@@ -91,9 +91,14 @@ export class KubectlProxy implements Connection {
   }
 
   /** The proxy answers 500 in plain text when it has no credentials or cannot reach the server, which sets `Audit-Id`. */
-  failure({ statusCode, headers }: IncomingMessage, body: string): Error | undefined {
+  async failure({ statusCode, headers }: IncomingMessage, body: string): Promise<Error | undefined> {
     const own = statusCode === 500 && headers['content-type']?.startsWith('text/plain') && !headers['audit-id'];
-    return own ? new Error(oneLine(body)) : undefined;
+    if (!own) return undefined;
+    // What a failed plugin said is already in the pipe from kubectl, but Node may have read this answer first, and the
+    // error ends the program. Two turns of the event loop include one whole poll, which passes those words on.
+    await nextTurn();
+    await nextTurn();
+    return new Error(oneLine(body));
   }
 
   close(): void {
