@@ -40,6 +40,12 @@ async function withStandby(install, { args: more = [], namespaces = 1 } = {}) {
   return { restamp, ns, failOver };
 }
 
+/** Waits until all but the trial are staged and have the Event for it, which a halt or a killed leader can forestall. */
+async function expectStaged(fleet) {
+  const { spared } = await fleet.stopsAt(1, 'staged');
+  for (const { ns, app } of spared) await announced(ns, app, 'RolloutStaged');
+}
+
 /** Kills the leader while the trial is open. Only its successor sees the trial's pods meet their `fate`. */
 async function failOverInTrial(fleet, failOver, fate = 'crash') {
   await fleet.stopsAt(1, 'staged');
@@ -62,10 +68,10 @@ it('a bad edit in the cluster breaks one workload, and its fix reaches every kin
   const apps = await fleet.start(ns, { kinds: [...KINDS, ...KINDS].toReversed() });
   fleet.onBad = 'pending';
   await ns.apply(config('bad'));
+  await expectStaged(fleet);
   await failOverInTrial(fleet, failOver);
   const { trial, spared } = await expectOneBroken(fleet);
   expect(trial.app.kind).toBe('Deployment');
-  for (const { app } of spared) await announced(ns, app, 'RolloutStaged');
 
   await ns.apply(config('fixed'));
   for (const app of apps) {
@@ -174,14 +180,17 @@ it('a Helm 4 upgrade of the shared config alone fails on the trial, and spares t
   }
   const apps = await fleet.start(ns, { settings: NEVER_SETTLES, deploy: (all) => release('good', all, '60s') });
 
+  // The crash comes after Helm's time-out. A halt just before it would show Helm the others' new generations as unready.
+  fleet.onBad = 'pending';
   const failure = await release('bad', apps, '5s').catch((error) => error);
   expect(failure.code).toBe(1);
   const { message } = failure;
   expect(message.slice(message.indexOf('UPGRADE FAILED')).match(/app-\d/g), message).toEqual(['app-0']);
   expect(message).toMatch(/\[config-staged\].*deployment\/app-0/);
-  const { trial, spared } = await expectOneBroken(fleet);
+  await expectStaged(fleet);
+  fleet.onBad = 'crash';
+  const { trial } = await expectOneBroken(fleet);
   expect(trial.app).toBe(apps[0]);
-  for (const { app } of spared) await announced(ns, app, 'RolloutStaged');
 });
 
 it('a trial whose image cannot be pulled is inconclusive, and another workload tries', async ({ ns, fleet }) => {
