@@ -1,4 +1,5 @@
 // The life of the child `kubectl proxy`. Processes are read from /proc.
+import { execFileSync } from 'node:child_process';
 import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -85,6 +86,22 @@ describe.runIf(process.platform === 'linux')('the proxy', () => {
     await release();
     expect(await version).toMatchObject({ major: '1' });
     await eventually(() => expect(expire).toHaveBeenCalledOnce());
+  });
+
+  test("passes on a plugin's unread words before it gives the error that ends the program", async () => {
+    const { station, kubeconfig, signingIn } = await slowLogin('echo Session ended >&2; : >"$0.said"; exit 3');
+    const { proxy, client } = await clientOf(kubeconfig);
+    const refused = expect(client.get('/version')).rejects.toThrow('exit code 3');
+    await signingIn();
+    const shown = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
+    onTestFinished(() => shown.mockRestore());
+    // Node reads nothing during this call, so the words are still in the pipe afterwards.
+    execFileSync('/bin/sh', ['-c', ': >go; until [ -e .kube/login.said ]; do /bin/sleep 0.1; done'], {
+      cwd: station.home,
+    });
+    await proxy.failure({ statusCode: 500, headers: { 'content-type': 'text/plain' } }, 'no credentials');
+    expect(shown.mock.calls.join()).toContain('Session ended');
+    await refused;
   });
 
   test('is started again if it ends, on the context that the command began with', async () => {
