@@ -83,13 +83,27 @@ test('a rising floor is growth, and peaks are not', () => {
   const page = (sockets, timers) =>
     [
       'nodejs_heap_size_used_bytes 1e7',
-      'process_resident_memory_bytes 1e8',
+      'RssAnon:\t   65536 kB',
       `nodejs_active_resources{type="TCPSocketWrap"} ${sockets}`,
       `nodejs_active_resources{type="Timeout"} ${timers}`,
     ].join('\n');
   const samples = [9, 9, 9, 9, 200, 9].map((sockets, index) => sampleOf([page(sockets, 5 * index), page(9, 9)]));
   expect(growthIn(samples).flatMap(({ name, grew }) => (grew ? [name] : []))).toEqual(['timers']);
   expect(() => growthIn(samples.slice(1))).toThrow('soak for longer');
+});
+
+test('growth shows even while the kernel takes back as many pages of files', () => {
+  const page = (anonymous) =>
+    [
+      'nodejs_heap_size_used_bytes 1e7',
+      'process_resident_memory_bytes 2e8',
+      'nodejs_active_resources{type="TCPSocketWrap"} 9',
+      'nodejs_active_resources{type="Timeout"} 9',
+      'VmRSS:\t  195312 kB',
+      `RssAnon:\t   ${anonymous * 1024} kB`,
+    ].join('\n');
+  const samples = [60, 60, 70, 70, 80, 80, 90, 90].map((anonymous) => sampleOf([page(anonymous), page(50)]));
+  expect(residentTrend(samples)).toEqual({ quarters: [110, 120, 130, 140], level: false });
 });
 
 test('resident memory is level if it has stopped rising by the second half, whatever its peaks', () => {

@@ -96,7 +96,7 @@ describe(`after faults with the seed ${seed}`, () => {
 
   test.runIf(soakMs > 0)('resident memory is level over the second half', () => {
     const { quarters, level } = residentTrend(run.samples);
-    const trend = `Median resident memory of both replicas together, by quarter: ${quarters.join(', ')} MiB`;
+    const trend = `Median anonymous memory of both replicas together, by quarter: ${quarters.join(', ')} MiB`;
     console.log(trend);
     expect(level, trend).toBe(true);
   });

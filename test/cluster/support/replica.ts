@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
@@ -46,6 +47,11 @@ export class Replica {
 
   async metrics() {
     return (await fetch(`${this.urls.metrics}/metrics`)).text();
+  }
+
+  /** What Linux says about the process. */
+  processStatus() {
+    return readFile(`/proc/${this.child.pid}/status`, 'utf8');
   }
 
   /** Gives the exit code. */

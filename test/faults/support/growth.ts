@@ -1,24 +1,26 @@
 const MIB = 1024 * 1024;
+/** Resident memory that no file backs. The kernel can take back the rest at any time, which would hide growth. */
+const ANONYMOUS = 'RssAnon:';
 
 /** Each is summed over both replicas, so that it does not matter which one leads. `slack` is the rise that is noise. */
 const GAUGES = [
   { name: 'heap (MiB)', series: 'nodejs_heap_size_used_bytes', unit: MIB, slack: 16 },
-  { name: 'resident (MiB)', series: 'process_resident_memory_bytes', unit: MIB, slack: 96 },
+  { name: 'anonymous resident (MiB)', series: ANONYMOUS, unit: 1024, slack: 96 },
   { name: 'sockets', series: 'nodejs_active_resources{type="TCPSocketWrap"}', unit: 1, slack: 16 },
   { name: 'timers', series: 'nodejs_active_resources{type="Timeout"}', unit: 1, slack: 16 },
 ];
 
 const FEWEST_SAMPLES = 6;
-const RESIDENT = GAUGES.findIndex(({ series }) => series === 'process_resident_memory_bytes');
-/** For both replicas together, which is about 4% of what they hold. */
+const RESIDENT = GAUGES.findIndex(({ series }) => series === ANONYMOUS);
+/** For both replicas together, which is about 5% of what they hold. */
 const LEVEL_MIB = 8;
 
-/** One value for each gauge, from the replicas' `/metrics`. */
+/** One value for each gauge, from a page for each replica: its `/metrics` and its `/proc/PID/status`. */
 export function sampleOf(pages: string[]) {
   const read = (page, series) => {
-    const line = page.split('\n').find((candidate) => candidate.startsWith(`${series} `));
-    if (!line) throw new Error(`/metrics has no ${series}`);
-    return Number(line.slice(series.length));
+    const line = page.split('\n').find((candidate) => candidate.split(/\s/, 1)[0] === series);
+    if (!line) throw new Error(`a replica reports no ${series}`);
+    return Number.parseFloat(line.slice(series.length));
   };
   return GAUGES.map(({ series, unit }) => pages.reduce((sum, page) => sum + read(page, series), 0) / unit);
 }
@@ -35,7 +37,7 @@ export function growthIn(samples: number[][]) {
 }
 
 /**
- * The median resident memory in each quarter of the samples, and whether it is level over the second half. The first
+ * The median anonymous memory in each quarter of the samples, and whether it is level over the second half. The first
  * half is left to the compiler and the allocator, which take a while to reach their working size.
  */
 export function residentTrend(samples: number[][]) {

@@ -138,8 +138,9 @@ export class Run {
   }
 
   private async sample(end: number) {
+    const pageOf = async (replica) => `${await replica.metrics()}\n${await replica.processStatus()}`;
     for (; Date.now() < end; await sleep(SAMPLE_MS))
-      this.samples.push(sampleOf(await Promise.all([...this.restamp.replicas].map((replica) => replica.metrics()))));
+      this.samples.push(sampleOf(await Promise.all([...this.restamp.replicas].map(pageOf))));
   }
 
   /**
