@@ -144,7 +144,7 @@ export function findDependencies(
     const told = toldStamps(serverStamps, { source, reading, rolls, files });
     const loads = loadsOf({ source, reading }, refreshes);
     const asExtra = pinnable ? valuesOf(WHOLE, true) : [];
-    // One literal, since each spread of fields costs more than the hashing does.
+    // One literal with no spread, since this runs for every source of every write.
     return {
       source,
       uses,
