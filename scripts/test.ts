@@ -2,7 +2,9 @@
 // run beside them, on the CPU time that they leave. With arguments, which go to vitest, all is one plain run instead.
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** The tests in these folders use no clock or a fake one, so they pass however little CPU time they get. */
@@ -10,6 +12,7 @@ const CLOCKLESS = ['controller/', 'core/', 'rollout/'];
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const VITEST = [process.execPath, 'node_modules/vitest/vitest.mjs', 'run'];
+const REPORTERS = ['--reporter=default', '--reporter=./scripts/failure-reporter.ts'];
 
 const children: ChildProcess[] = [];
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
@@ -29,10 +32,13 @@ async function run([program = '', ...args]: readonly string[], collect?: (chunk:
 }
 
 function unitTests(entries: readonly string[]): string[] {
-  return [...VITEST, '--project=unit', ...entries.map((entry) => `test/${entry}`)];
+  return [...VITEST, ...REPORTERS, '--project=unit', ...entries.map((entry) => `test/${entry}`)];
 }
 
 async function runInParts(): Promise<boolean> {
+  const folder = mkdtempSync(join(tmpdir(), 'restamp-failures-'));
+  const failures = (process.env.RESTAMP_FAILURES_FILE = join(folder, 'list'));
+  writeFileSync(failures, '');
   const failed: string[] = [];
   const part = async (name: string, work: () => Promise<boolean>): Promise<void> => {
     console.log(`\n--- ${name}`);
@@ -46,12 +52,14 @@ async function runInParts(): Promise<boolean> {
   const output: Buffer[] = [];
   const patience = ['--testTimeout=300000', '--hookTimeout=300000'];
   const beside = run(['nice', ...unitTests(CLOCKLESS), ...patience], (chunk) => output.push(chunk));
-  await part('Cluster tests', () => run([...VITEST, '--project=cluster']));
+  await part('Cluster tests', () => run([...VITEST, ...REPORTERS, '--project=cluster']));
   await part('Unit tests that ran beside the cluster tests', () =>
     beside.finally(() => process.stdout.write(Buffer.concat(output))),
   );
 
   console.log(failed.length === 0 ? 'All three parts passed.' : failed.map((name) => `FAILED: ${name}`).join('\n'));
+  process.stdout.write(readFileSync(failures));
+  rmSync(folder, { recursive: true });
   return failed.length === 0;
 }
 
