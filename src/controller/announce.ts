@@ -34,16 +34,17 @@ export function announceOwnRestart(
   parts: Parts,
   record: WorkloadRecord,
   look: Look,
+  findings: readonly Finding[],
   changedAt: number | undefined,
 ): void {
-  const { plan, decision, stored } = look;
+  const { plan, decision, stored, now } = look;
   if (!decision.restart) {
     parts.journal.record({ subject: referenceTo(stored), ...stampsRestored(stored.resourceVersion) });
     return;
   }
   const waitedMs = decision.restart === 'rollout' && changedAt !== undefined ? parts.clock() - changedAt : undefined;
   if (decision.state.rollout) announceRestart(parts, record, look, decision.state.rollout, { waitedMs });
-  record.told = afterRestart(record.told, { plan, choice: decision });
+  record.told = afterRestart(record.told, { plan, choice: decision, findings, now });
 }
 
 /** Announces the end of a reload before that is stored. A new leader may repeat it, but cannot lose it. */

@@ -1,5 +1,6 @@
 /** Stores a decision on the workload, and then does what follows from it. */
 import { silence } from '../core/findings/diagnose.ts';
+import type { Finding } from '../core/findings/finding.ts';
 import { delivers } from '../core/plan/choice.ts';
 import { earliest } from '../core/time.ts';
 import { nextReload } from '../reload/job.ts';
@@ -25,10 +26,8 @@ export async function apply(parts: Parts, record: WorkloadRecord, look: Look): P
   if (outcome === 'written') announceKeyLoss(parts, look);
   const repairAt = earliest(await repairSnapshots(parts, record, look), await freeStuckPods(parts, record, look));
 
-  const refusals = refusalFindings(record.rollout);
-  const findings = [...look.decision.findings, ...refusals, ...lostSnapshotFindings(record)];
-  announceNews(parts, record, look, silence(findings, look.input.settings));
-  record.stale = stalenessOf(record.stale, look, refusals.length > 0);
+  announceNews(parts, record, look, findingsOf(record, look));
+  record.stale = stalenessOf(record.stale, look, refusalFindings(record.rollout).length > 0);
   return outcome === 'refused' ? look.now : repairAt;
 }
 
@@ -41,8 +40,14 @@ async function restart(parts: Parts, record: WorkloadRecord, look: Look): Promis
   record.rollout = { ...record.rollout, drift: undefined };
   record.stale = undefined;
   record.freed = undefined;
-  announceOwnRestart(parts, record, look, changedAt);
+  announceOwnRestart(parts, record, look, findingsOf(record, look), changedAt);
   return undefined;
+}
+
+/** The decision's findings and the controller's own, less those that the settings silence. */
+function findingsOf(record: WorkloadRecord, { decision, input }: Look): readonly Finding[] {
+  const findings = [...decision.findings, ...refusalFindings(record.rollout), ...lostSnapshotFindings(record)];
+  return silence(findings, input.settings);
 }
 
 async function write({ writer, clock }: Parts, record: WorkloadRecord, look: Look): Promise<WriteOutcome['type']> {

@@ -59,10 +59,15 @@ export function news(told: Told | undefined, situation: Situation): { told: Told
   };
 }
 
-/** What is remembered once the controller has restarted the workload with this choice. */
-export function afterRestart(told: Told | undefined, { plan, choice }: Pick<Situation, 'plan' | 'choice'>): Told {
+/**
+ * What is remembered once the controller has restarted the workload with this choice. New conditions are left to the next
+ * look. Those that have ended are dropped now, or one that is back by the next look would not be announced again.
+ */
+export function afterRestart(told: Told | undefined, situation: Situation): Told {
+  const { plan, choice } = situation;
+  const standing = conditionsIn(situation).flatMap(({ id }) => (told?.standing.includes(id) ? [id] : []));
   const running = nowRunning(told?.running, plan.dependencies, [...leftToCanary(plan), ...choice.rejected]);
-  return { standing: [], past: [], ...told, running };
+  return { standing, past: told?.past ?? [], running };
 }
 
 function conditionsIn(situation: Situation): Condition[] {

@@ -77,6 +77,23 @@ test('a source that goes missing is reported each time', async () => {
   expect(sim.reasons(web)).toEqual(['MissingSource', 'ConfigRollout', 'MissingSource', 'ConfigRollout']);
 });
 
+test('a source that goes missing again during the restart for its return is reported again', async () => {
+  const sim = await simulate();
+  const app = deployment('web', { set: { settle: '0s' } });
+  await sim.deploy(config(1), app);
+  await sim.delete(config(1));
+  await sim.advance(MINUTE);
+  const deletions = [];
+  sim.refuse(({ verb, resource }) => {
+    if (verb === 'patch' && resource === 'deployments' && deletions.length === 0) deletions.push(sim.delete(config(2)));
+    return false;
+  }, 500);
+  await sim.apply(config(2));
+  await sim.advance(MINUTE);
+  await Promise.all(deletions);
+  expect(sim.reasons(app)).toEqual(['MissingSource', 'ConfigRollout', 'MissingSource']);
+});
+
 test.for([
   ['workload', web],
   ['namespace', namespace('shop')],
