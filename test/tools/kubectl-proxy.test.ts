@@ -98,6 +98,7 @@ describe.runIf(process.platform === 'linux')('the proxy', () => {
     // Node reads nothing during this call, so the words are still in the pipe afterwards.
     execFileSync('/bin/sh', ['-c', ': >go; until [ -e .kube/login.said ]; do /bin/sleep 0.1; done'], {
       cwd: station.home,
+      timeout: 30_000,
     });
     await proxy.failure({ statusCode: 500, headers: { 'content-type': 'text/plain' } }, 'no credentials');
     expect(shown.mock.calls.join()).toContain('Session ended');

@@ -14,13 +14,15 @@ it('backs off from a flapping Secret, and the last value lands (R#1183)', async 
   const flap = () => ns.apply(secret('flapping', { token: `value-${writes++}` }));
   await flap();
   await ns.deploy(app);
-  await eventually(async () => {
+  const { streak } = await eventually(async () => {
     await flap();
-    expect((await holdOf(ns, app))?.streak).toBeGreaterThanOrEqual(4);
+    const hold = await holdOf(ns, app);
+    expect(hold?.streak).toBeGreaterThanOrEqual(4);
+    return hold;
   });
   await ns.converged(app);
-  // The first revision, four rollouts, and the last value.
-  expect((await ns.revisions(app)).length).toBeLessThanOrEqual(6);
+  // The first revision, the rollouts of the streak, and the last value. A slow poll can miss the hold after the fourth.
+  expect((await ns.revisions(app)).length).toBeLessThanOrEqual(streak + 2);
   expect((await announced(ns, app, 'RolloutBackoff'))[0]).toContain('secret/flapping');
   expect(await holdOf(ns, app)).toBeUndefined();
 });

@@ -187,7 +187,8 @@ it('a Helm 3 upgrade rolls once when only config changed', async ({ ns }) => {
 });
 
 it('a source that never goes quiet rolls all the same, and its last value lands', async ({ ns }) => {
-  const app = deployment({ uses });
+  // No pause between two edits may reach `settle`, even on a busy machine.
+  const app = deployment({ uses, settings: { settle: '1s' } });
   const { object } = await ns.deploy(config('0'), app);
   let edits = 0;
   await eventually(async () => {

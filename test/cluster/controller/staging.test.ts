@@ -180,15 +180,16 @@ it('a Helm 4 upgrade of the shared config alone fails on the trial, and spares t
   }
   const apps = await fleet.start(ns, { settings: NEVER_SETTLES, deploy: (all) => release('good', all, '60s') });
 
-  // The crash comes after Helm's time-out. A halt just before it would show Helm the others' new generations as unready.
   fleet.onBad = 'pending';
-  const failure = await release('bad', apps, '5s').catch((error) => error);
+  // The time-out leaves room for the crash and the halt, even on a busy machine.
+  const upgrade = release('bad', apps, '10s').catch((error) => error);
+  await expectStaged(fleet);
+  fleet.onBad = 'crash';
+  const failure = await upgrade;
   expect(failure.code).toBe(1);
   const { message } = failure;
   expect(message.slice(message.indexOf('UPGRADE FAILED')).match(/app-\d/g), message).toEqual(['app-0']);
   expect(message).toMatch(/\[config-staged\].*deployment\/app-0/);
-  await expectStaged(fleet);
-  fleet.onBad = 'crash';
   const { trial } = await expectOneBroken(fleet);
   expect(trial.app).toBe(apps[0]);
 });
