@@ -13,6 +13,7 @@ import {
   SUCCEEDED,
   WAITS,
 } from '../cluster/support/canaries.ts';
+import { failureOf } from '../cluster/support/eventually.ts';
 import { allAnswer, app, ask, crashingOn, expose, service } from './support/app.ts';
 import { installRestamp } from './support/chart.ts';
 import { GATEWAY_CRDS, installGatewayApi, startGateway } from './support/gateway.ts';
@@ -218,6 +219,6 @@ describe.concurrent('a release', { timeout: 240_000 }, () => {
     await reaches(ns, SUCCEEDED);
     await allAnswer(ns, manifest, LEVEL, 'untried');
     await ns.delete(RELEASE);
-    await patiently(() => expect(ns.get(RELEASE)).rejects.toMatchObject({ status: 404 }));
+    await patiently(async () => expect(await failureOf(ns.get(RELEASE))).toMatch(/^404 /));
   });
 });

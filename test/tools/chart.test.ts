@@ -8,7 +8,7 @@ import { admin, Api, DRY_RUN } from '../cluster/support/api.ts';
 import { deployment, resource, secret } from '../cluster/support/builders.ts';
 import { helm, kubectl } from '../cluster/support/clients.ts';
 import { installCrd } from '../cluster/support/crds.ts';
-import { eventually } from '../cluster/support/eventually.ts';
+import { eventually, failureOf } from '../cluster/support/eventually.ts';
 import { Replica } from '../cluster/support/replica.ts';
 import { Sandbox } from '../cluster/support/sandbox.ts';
 
@@ -158,7 +158,7 @@ it("calls the webhook only in covered namespaces, and not for Restamp's own upda
     await covered.empty();
   });
 
-  await eventually(() => expect(change(covered)).rejects.toThrow('failed calling webhook'));
+  await eventually(async () => expect(await failureOf(change(covered))).toMatch('failed calling webhook'));
   for (const api of [system, listed, labelled, new Api('kube-system')]) await api.create(workload, DRY_RUN);
   const user = `system:serviceaccount:${system.name}:restamp`;
   const asRestamp = new Api(covered.name, { 'impersonate-user': user, 'impersonate-group': 'system:masters' });

@@ -3,7 +3,7 @@ import { Api, DRY_RUN } from '../support/api.ts';
 import { resource } from '../support/builders.ts';
 import { CANARIES, canary, installCanaryCrds } from '../support/canaries.ts';
 import { restampCommand } from '../support/clients.ts';
-import { eventually } from '../support/eventually.ts';
+import { eventually, failureOf } from '../support/eventually.ts';
 import { withRestamp } from '../support/suite.ts';
 
 const it = withRestamp({ ...CANARIES, args: ['--no-controller'] });
@@ -55,7 +55,7 @@ const mayUpdate = (group, plural, name) => ({
   resourceNames: [name],
   verbs: ['update'],
 });
-const refused = (write, cause) => eventually(() => expect(write()).rejects.toThrow(cause));
+const refused = (write, cause) => eventually(async () => expect(await failureOf(write())).toMatch(cause));
 
 it('gives its author no power over a Deployment or route that they may not update', async ({ ns }) => {
   const release = canary({ httpRouteName: 'route' });

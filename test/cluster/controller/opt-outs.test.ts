@@ -5,7 +5,7 @@ import { admin, Api, cluster, DRY_RUN } from '../support/api.ts';
 import { auditAnnotations } from '../support/audit.ts';
 import { base64, configMap, deployment, envFrom, resource, secret } from '../support/builders.ts';
 import { config, firstEvent, USES_CONFIG } from '../support/convergence.ts';
-import { eventually } from '../support/eventually.ts';
+import { eventually, failureOf } from '../support/eventually.ts';
 import { LEASE } from '../support/restamp.ts';
 import { withRestamp } from '../support/suite.ts';
 
@@ -82,7 +82,9 @@ async function guarded(sandbox) {
   const made = await sandbox();
   await as(made, 'lead', 'platform-team').patch(resource('v1', 'Namespace', made.name), { metadata: GUARDED });
   await made.applyAll(config('info'), login, app);
-  await eventually(() => expect(made.patch(app, own({ 'restamp.dev/hold': 'true' }), DRY_RUN)).rejects.toThrow('403'));
+  await eventually(async () =>
+    expect(await failureOf(made.patch(app, own({ 'restamp.dev/hold': 'true' }), DRY_RUN))).toMatch(/^403 /),
+  );
   return made;
 }
 

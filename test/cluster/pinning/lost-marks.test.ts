@@ -3,7 +3,7 @@ import { DRY_RUN } from '../support/api.ts';
 import { deployment, envFrom, KINDS, secret } from '../support/builders.ts';
 import { kubectl } from '../support/clients.ts';
 import { expectSameTemplate, upToDate } from '../support/convergence.ts';
-import { eventually } from '../support/eventually.ts';
+import { eventually, failureOf } from '../support/eventually.ts';
 import { KUBELET } from '../support/kubelet.ts';
 import { PINNED, PINNING, podsOf, replacePods, runsOn } from '../support/pins.ts';
 import { stampsOf, stateOf } from '../support/readings.ts';
@@ -17,7 +17,7 @@ const uidsOf = (pods) => pods.map(({ metadata }) => metadata.uid);
 
 async function orphan(ns, app) {
   await ns.send('DELETE', `${ns.path(app)}?propagationPolicy=Orphan`);
-  await eventually(() => expect(ns.get(app)).rejects.toThrow('404'));
+  await eventually(async () => expect(await failureOf(ns.get(app))).toMatch(/^404 /));
 }
 
 it('a replace that the webhook misses is taken back while the old pods still run', async ({ ns, kubelet }) => {

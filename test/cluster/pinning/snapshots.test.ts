@@ -16,7 +16,7 @@ import {
   workload,
 } from '../support/builders.ts';
 import { helm, kubectl } from '../support/clients.ts';
-import { eventually } from '../support/eventually.ts';
+import { eventually, failureOf } from '../support/eventually.ts';
 import { KUBELET, POD } from '../support/kubelet.ts';
 import {
   admittedPod,
@@ -288,7 +288,9 @@ describe.concurrent.each(KINDS)('pinning a %s', (kind) => {
     const quota = resource('v1', 'ResourceQuota', 'full', { spec: { hard: { configmaps: '1' } } });
     await runsOn(ns, pinned, 'first');
     await ns.create(quota);
-    await eventually(() => expect(ns.create(configMap('x', {}), DRY_RUN)).rejects.toThrow('exceeded quota'));
+    await eventually(async () =>
+      expect(await failureOf(ns.create(configMap('x', {}), DRY_RUN))).toMatch('exceeded quota'),
+    );
 
     await ns.apply(config('second'));
     expect((await announced(ns, pinned, 'CannotPin'))[0]).toContain('the quota for configmaps is full');

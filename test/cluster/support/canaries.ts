@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { admin } from './api.ts';
 import { deployment, resource } from './builders.ts';
 import { installCrd } from './crds.ts';
-import { eventually } from './eventually.ts';
+import { eventually, failureOf } from './eventually.ts';
 import { QUICK } from './rollouts.ts';
 
 export const CANARY = { apiVersion: 'restamp.dev/v1alpha1', kind: 'CanaryDeployment' };
@@ -37,7 +37,7 @@ export async function installCanaryCrds(...types) {
     await admin.delete(crd);
     await eventually(async () => {
       for (const left of await admin.list(CANARY).catch(() => [])) await withoutFinalizer(left);
-      await expect(admin.get(crd)).rejects.toMatchObject({ status: 404 });
+      expect(await failureOf(admin.get(crd))).toMatch(/^404 /);
     });
     await Promise.all(removers.map((remove) => remove()));
   };

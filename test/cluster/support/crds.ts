@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { parse } from 'yaml';
 import { admin, collectionPath } from './api.ts';
 import { resource } from './builders.ts';
-import { eventually } from './eventually.ts';
+import { eventually, failureOf } from './eventually.ts';
 
 export const ROLLOUT = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', file: 'argo-rollouts-rollout.yaml' };
 
@@ -28,7 +28,7 @@ async function install(type, crd) {
   });
   return async () => {
     await admin.delete(crd);
-    await eventually(() => expect(admin.get(crd)).rejects.toMatchObject({ status: 404 }));
+    await eventually(async () => expect(await failureOf(admin.get(crd))).toMatch(/^404 /));
   };
 }
 
