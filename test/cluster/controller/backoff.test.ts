@@ -21,7 +21,9 @@ it('backs off from a flapping Secret, and the last value lands (R#1183)', async 
     return hold;
   });
   await ns.converged(app);
-  // The first revision, the rollouts of the streak, and the last value. A slow poll can miss the hold after the fourth.
+  // A slow poll can miss the short hold after the fourth rollout.
+  expect(streak).toBeLessThanOrEqual(5);
+  // The first revision, the rollouts of the streak, and the last value.
   expect((await ns.revisions(app)).length).toBeLessThanOrEqual(streak + 2);
   expect((await announced(ns, app, 'RolloutBackoff'))[0]).toContain('secret/flapping');
   expect(await holdOf(ns, app)).toBeUndefined();
