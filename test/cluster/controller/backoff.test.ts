@@ -14,17 +14,13 @@ it('backs off from a flapping Secret, and the last value lands (R#1183)', async 
   const flap = () => ns.apply(secret('flapping', { token: `value-${writes++}` }));
   await flap();
   await ns.deploy(app);
-  const { streak } = await eventually(async () => {
+  await eventually(async () => {
     await flap();
-    const hold = await holdOf(ns, app);
-    expect(hold?.streak).toBeGreaterThanOrEqual(4);
-    return hold;
+    expect((await holdOf(ns, app))?.streak).toBeGreaterThanOrEqual(4);
   });
   await ns.converged(app);
-  // A slow poll can miss the short hold after the fourth rollout.
-  expect(streak).toBeLessThanOrEqual(5);
-  // The first revision, the rollouts of the streak, and the last value.
-  expect((await ns.revisions(app)).length).toBeLessThanOrEqual(streak + 2);
+  // The first revision, four rollouts, and the last value.
+  expect((await ns.revisions(app)).length).toBeLessThanOrEqual(6);
   expect((await announced(ns, app, 'RolloutBackoff'))[0]).toContain('secret/flapping');
   expect(await holdOf(ns, app)).toBeUndefined();
 });
