@@ -44,18 +44,15 @@ export function judgeRollout(seen: ControllerObservation, record: RolloutRecord)
 }
 
 /** When `judgeRollout` may next find something new, if no event comes first. */
-export function nextJudgement(
-  { input, controller, now }: ControllerObservation,
-  record: RolloutRecord,
-): number | undefined {
+export function nextJudgement(seen: ControllerObservation, record: RolloutRecord): number | undefined {
+  const { input, controller, now } = seen;
   const progress = progressOf(record, input.workload);
   if (!progress || progress.outcome || input.workload.strategy.manual) return undefined;
-  const deadlineMs = controller.limits.rolloutDeadlineMs;
   const times = [
     progress.bakeEndsAt,
-    progress.progressedAt + deadlineMs,
+    stallsAt(seen, progress),
     progress.pods.stuck ? progress.startedAt + input.settings.bakeMs : undefined,
-    isUnderWay(progress) ? slotEndsAt(progress, deadlineMs) : undefined,
+    isUnderWay(progress) ? slotEndsAt(progress, controller.limits.rolloutDeadlineMs) : undefined,
   ];
   return earliest(...times.filter((time) => time !== undefined && time > now));
 }
@@ -150,12 +147,24 @@ function troubleIn(
   return { failure, inconclusive: !failure && stuck === true && waitedLong };
 }
 
-function isLate({ input: { workload }, controller, now }: ControllerObservation, progress: RolloutProgress): boolean {
-  const { rollout, completed, inheritsOverdue, progressedAt } = progress;
+function isLate(seen: ControllerObservation, progress: RolloutProgress): boolean {
+  const { workload } = seen.input;
+  const { rollout, completed, inheritsOverdue } = progress;
   if (rollout.bake || workload.health.atPause || (completed && workload.progress.healthy)) return false;
-  const current = workload.progress.observed || rollout.failure === 'deadline';
-  const overdue = workload.reportsDeadline && !inheritsOverdue && current;
-  return overdue || now >= progressedAt + controller.limits.rolloutDeadlineMs;
+  const overdue = workload.reportsDeadline && !inheritsOverdue && trustsStatus(workload, rollout);
+  return overdue || seen.now >= stallsAt(seen, progress);
+}
+
+/** When the rollout is late by Restamp's own clock, unless its pods advance first. */
+function stallsAt({ input: { workload }, controller }: ControllerObservation, progress: RolloutProgress): number {
+  const applies = !progress.completed && trustsStatus(workload, progress.rollout);
+  const ownMs = applies ? workload.progress.unenforcedDeadlineMs : undefined;
+  return progress.progressedAt + Math.min(controller.limits.rolloutDeadlineMs, ownMs ?? Infinity);
+}
+
+/** A status of an earlier spec cannot make a rollout late, but it keeps a late one so. */
+function trustsStatus({ progress }: Workload, { failure }: Rollout): boolean {
+  return progress.observed || failure === 'deadline';
 }
 
 /** The bake starts when all pods are healthy, and again after a restart. It ends with a last look at the pods. */

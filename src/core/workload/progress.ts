@@ -4,7 +4,7 @@ import { adapterFor } from './adapters/index.ts';
 import type { WorkloadKind } from './kinds.ts';
 
 /** How far the workload's own controller has come with its current template. */
-export interface Progress {
+export interface Progress extends Pick<Status, 'unenforcedDeadlineMs'> {
   /** Whether the counts describe the current spec. */
   readonly observed: boolean;
   readonly desired: number;
@@ -19,7 +19,7 @@ export interface Progress {
 
 export function parseProgress(kind: WorkloadKind, resource: Json): Progress {
   const status = adapterFor(kind).status(resource);
-  const { observed, desired, updated, available, outdated } = status;
+  const { observed, desired, updated, available, outdated, unenforcedDeadlineMs } = status;
   return {
     observed,
     desired,
@@ -28,6 +28,7 @@ export function parseProgress(kind: WorkloadKind, resource: Json): Progress {
     outdated,
     healthy: isHealthy(status),
     deadlineExceeded: observed && reportsDeadline(resource),
+    unenforcedDeadlineMs,
   };
 }
 

@@ -123,3 +123,21 @@ it('does not blame the change that undoes a failed one for its missed deadline',
   await eventually(async () => expect(stateOf(await ns.get(app))).toBeUndefined());
   expect((await allReasons(ns, app)).filter((reason) => reason === 'RolloutFailed')).toHaveLength(1);
 });
+
+it("keeps a Deployment's own deadline when Kubernetes does not time its rollout", async ({ install, kubelet }) => {
+  const { ns } = await install({ args: SHORT_BAKE });
+  const [app] = apps(1, { spec: { strategy: { type: 'Recreate' } } });
+  const node = kubelet(ns);
+  await ns.apply(config(1));
+  await running(ns, app);
+  await ns.apply(config(2));
+  await ns.converged(app);
+  await eventually(async () => expect(stateOf(await ns.get(app))).toBeUndefined());
+  const [second] = await ns.list(POD);
+
+  // This returns to the first ReplicaSet, and Kubernetes goes on saying that the Deployment has progressed.
+  await ns.patch(app, { spec: { progressDeadlineSeconds: 1 } });
+  node.fate = ({ metadata }) => (metadata.uid === second.metadata.uid ? 'ready' : 'unready');
+  await ns.apply(config(1));
+  expect(await announced(ns, app, 'RolloutFailed')).toEqual([expect.stringContaining('missed its deadline')]);
+});

@@ -14,6 +14,8 @@ export interface Status {
   /** Set while the rollout waits at a pause of its own. */
   readonly pause?: { readonly allAvailable: boolean } | undefined;
   readonly aborted?: boolean;
+  /** How long the new pods may stall. Set only while the workload's own controller would never report that deadline. */
+  readonly unenforcedDeadlineMs?: number | undefined;
 }
 
 /** Names the Deployment from which an object takes its pod template. */
