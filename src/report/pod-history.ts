@@ -1,5 +1,5 @@
 /** Tells apart the four things that people call a restart. */
-import { at, number, objects, timeOf, type Json } from '../core/json.ts';
+import { at, number, objects, text, timeOf, type Json } from '../core/json.ts';
 import { isApps } from '../core/workload/kinds.ts';
 import type { Workload } from '../core/workload/workload.ts';
 import type { Pod } from '../kube/pod.ts';
@@ -51,7 +51,7 @@ function originOf(
   const rollout = first || at(resource, 'spec', 'strategy', 'type') === 'Recreate' ? 'rollout' : 'rolling-update';
   const latest = revisions.every((other) => (numberOf(other) ?? 0) <= revision);
   const deployment = isApps(workload.kind, 'Deployment');
-  const ended = latest && deployment ? rolloutEnd(resource) : undefined;
+  const ended = latest && deployment ? rolloutEnd(resource, own) : undefined;
   if (ended !== undefined) return createdAt > ended ? 'recreated' : rollout;
   if (!first && workload.strategy.manual?.type === 'on-delete') return 'recreated';
   if (createdAt <= (timeOf(at(own, 'metadata', 'creationTimestamp')) ?? 0) + PROMPTLY_MS) return rollout;
@@ -59,9 +59,14 @@ function originOf(
   return first && !deployment ? 'recreated' : 'unknown';
 }
 
-/** When a Deployment's latest rollout completed; infinite while it is under way. */
-function rolloutEnd(resource: Json): number | undefined {
+/**
+ * When a Deployment's rollout of this ReplicaSet completed; infinite while it is under way. Kubernetes does not record
+ * every rollout, and the condition then goes on naming the ReplicaSet of an earlier one.
+ */
+function rolloutEnd(resource: Json, replicaSet: Json): number | undefined {
   const progressing = objects(at(resource, 'status', 'conditions')).find(({ type }) => type === 'Progressing');
   if (progressing?.status !== 'True') return undefined;
-  return progressing.reason === 'NewReplicaSetAvailable' ? timeOf(progressing.lastUpdateTime) : Infinity;
+  if (progressing.reason !== 'NewReplicaSetAvailable') return Infinity;
+  const named = /^ReplicaSet "(.+)"/.exec(text(progressing.message))?.[1];
+  return named && named !== meta(replicaSet, 'name') ? undefined : timeOf(progressing.lastUpdateTime);
 }

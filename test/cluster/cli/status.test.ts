@@ -182,6 +182,20 @@ it('tells apart a restart, a recreated pod, a rolling update and a resize', asyn
   expect(stdout).toContain('Replicas may disagree');
 });
 
+it('does not call a pod recreated when Kubernetes has not recorded its rollout', async ({ restamp, ns, kubelet }) => {
+  const { json } = commands(restamp, ns);
+  kubelet(ns);
+  const version = (image) => deployment({ replicas: 1, image, spec: { strategy: { type: 'Recreate' } } });
+  // The last step returns to the first ReplicaSet, and the Deployment's conditions go on speaking of the second.
+  for (const image of ['app:1', 'app:2', 'app:1']) {
+    await nextSecond();
+    await ns.apply(version(image));
+    await json('deploy/app', '--wait');
+  }
+  const { pods } = await json('deploy/app');
+  expect(pods).toMatchObject([{ revision: 3, origin: expect.stringMatching(/^(unknown|rollout)$/) }]);
+});
+
 it('never lets --wait pass early for a user without the key', async ({ restamp, ns, kubelet }) => {
   kubelet(ns);
   const { json } = commands(restamp, ns, await developer(ns, 'pods', 'configmaps', 'secrets'));
