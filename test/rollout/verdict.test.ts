@@ -259,7 +259,7 @@ describe('a Deployment whose rollout Kubernetes does not time', () => {
   const timed = { ...UNREADY, conditions: [{ type: 'Progressing', reason: 'ReplicaSetUpdated' }] };
   const at = (status, ...seconds) => seconds.map((second) => [second, status]);
 
-  test.for([
+  test.each([
     ['fails at its own deadline', at(UNREADY, 0, 29, 30)],
     ['gets minReadySeconds on top', at(UNREADY, 0, 49, 50), { minReadySeconds: 20 }],
     ['gets that time again whenever it advances', [[0, UNREADY], ...at(untimed(pods(3, 3, 1)), 29, 58, 59)]],
@@ -271,7 +271,7 @@ describe('a Deployment whose rollout Kubernetes does not time', () => {
     ['is not judged by a status of its last spec', at({ ...UNREADY, observedGeneration: 0 }, 0, 599, 600)],
     ['gets --rollout-deadline to recover once it has completed', [[0, untimed(HEALTHY)], ...at(UNREADY, 10, 609, 610)]],
     ['gets no more than --rollout-deadline', at(UNREADY, 0, 599, 600), { progressDeadlineSeconds: 3600 }],
-  ])('%s', ([, looks, spec]) => {
+  ])('%s', (_, looks, spec) => {
     const all = verdicts(looks, { spec: { progressDeadlineSeconds: 30, ...spec } });
     expect(all).toEqual([...looks.slice(1).map(() => 'open'), 'deadline']);
   });

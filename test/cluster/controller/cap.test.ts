@@ -40,13 +40,16 @@ function queuedBehind(ns, workloads, rolling) {
 
 it('never passes the cap, and finishes all workloads that share a Secret (R#220)', async ({ install, kubelet }) => {
   const { ns } = await install({ args: [...cap(5), ...UNSTAGED, ...SHORT_BAKE] });
-  kubelet(ns);
+  const node = kubelet(ns);
   const all = apps(15, { uses: [envFrom('secret/shared')] });
   await ns.apply(secret('shared', { token: 'one' }));
   await running(ns, ...all);
+  let most = 0;
+  // No new pod starts until the test has seen every slot in use.
+  const old = new Set((await ns.list(POD)).map(({ metadata }) => metadata.uid));
+  node.fate = ({ metadata }) => (old.has(metadata.uid) || most >= 5 ? 'ready' : 'pending');
   await ns.apply(secret('shared', { token: 'two' }));
   const stamps = await ns.currentStamps(all[0]);
-  let most = 0;
   await eventually(async () => {
     const stored = await ns.list(all[0]);
     const current = stored.filter((app) => stampsOf(app)['secret/shared'] === stamps['secret/shared']);
@@ -58,8 +61,7 @@ it('never passes the cap, and finishes all workloads that share a Secret (R#220)
     most = Math.max(most, unfinished.length);
     expect(current.filter((app) => !stateOf(app))).toHaveLength(all.length);
   }, 60_000);
-  expect(most).toBeGreaterThan(1);
-  expect(most).toBeLessThanOrEqual(5);
+  expect(most).toBe(5);
   expect(await ns.list({ apiVersion: 'apps/v1', kind: 'ReplicaSet' })).toHaveLength(2 * all.length);
 });
 
