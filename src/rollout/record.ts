@@ -60,8 +60,14 @@ export interface RolloutProgress {
   readonly available: number;
   /** Whether the workload's `ProgressDeadlineExceeded` is still the one that an earlier rollout left. */
   readonly inheritsOverdue: boolean;
-  /** What the last list of its pods showed. `stuck` says whether they cannot start, and is undefined before any list. */
-  readonly pods: { readonly restarts: number; readonly stuck: boolean | undefined; readonly listedAt?: number };
+  /** What the last list of its pods showed. */
+  readonly pods: {
+    readonly restarts: number;
+    /** Whether they cannot start. Undefined until the lists can tell. */
+    readonly stuck: boolean | undefined;
+    readonly empty?: boolean;
+    readonly listedAt?: number;
+  };
   /** Whether all its pods have been new and available at some time, or for a reload, have been called. */
   readonly completed: boolean;
   readonly bakeEndsAt?: number | undefined;

@@ -118,12 +118,14 @@ function withPods(
   now: number,
 ): RolloutProgress {
   const { progress, health } = workload;
-  // With no new pod and no old one on its way out, something refuses the pods, such as a quota.
-  const refused = listed?.count === 0 && !listed.terminating && progress.observed && progress.updated === 0;
-  const stuck = !before.completed && !health.atPause && (refused || (listed?.cannotStart ?? false));
+  // With no new pod and no old one on its way out, something refuses the pods, such as a quota. It takes two such lists
+  // to tell, since one may fall just before the first pod is created.
+  const empty = listed?.count === 0 && !listed.terminating && progress.observed && progress.updated === 0;
+  const refused = before.pods.empty || before.pods.stuck ? true : undefined;
+  const stuck = !before.completed && !health.atPause && (empty ? refused : (listed?.cannotStart ?? false));
   return {
     ...before,
-    pods: { restarts: listed?.restarts ?? before.pods.restarts, stuck, listedAt: now },
+    pods: { restarts: listed?.restarts ?? before.pods.restarts, stuck, empty, listedAt: now },
     // The time that the pods could not start does not count against the config.
     ...(before.pods.stuck && !stuck && { progressedAt: now, inheritsOverdue: workload.reportsDeadline }),
   };
@@ -157,8 +159,7 @@ function isLate(seen: ControllerObservation, progress: RolloutProgress): boolean
 
 /** When the rollout is late by Restamp's own clock, unless its pods advance first. */
 function stallsAt({ input: { workload }, controller }: ControllerObservation, progress: RolloutProgress): number {
-  const applies = !progress.completed && trustsStatus(workload, progress.rollout);
-  const ownMs = applies ? workload.progress.unenforcedDeadlineMs : undefined;
+  const ownMs = trustsStatus(workload, progress.rollout) ? workload.progress.unenforcedDeadlineMs : undefined;
   return progress.progressedAt + Math.min(controller.limits.rolloutDeadlineMs, ownMs ?? Infinity);
 }
 

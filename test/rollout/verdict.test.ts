@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { followRollout } from '../../src/rollout/progress.ts';
 import { NO_RECORD } from '../../src/rollout/record.ts';
-import { judgeRollout } from '../../src/rollout/verdict.ts';
+import { judgeRollout, nextJudgement } from '../../src/rollout/verdict.ts';
 import { LATE, PAUSED } from '../support/argo.ts';
 import { NOW } from '../support/builders.ts';
 import { ask, DOWN, HEALTHY, pods, SECOND, SURGING, trying, withStatus } from '../support/consumers.ts';
@@ -253,26 +253,50 @@ test('an abort stands while the status lags behind', () => {
   expect(verdicts(looks, { ...ARGO, rollout: { changes: {} } })).toEqual(['aborted', 'aborted']);
 });
 
+test('one list with no pod is no sign of a quota, since it may fall between the old pods and the new', () => {
+  const none = pods(0, 0, 0);
+  const looks = [
+    [0, none, { count: 0, terminating: true }],
+    [90, none, { count: 0 }],
+    [92, pods(3, 3, 0)],
+  ];
+  expect(verdicts(looks)).toEqual(['open', 'open', 'open']);
+});
+
 describe('a Deployment whose rollout Kubernetes does not time', () => {
   const untimed = (status) => ({ ...status, conditions: [{ type: 'Progressing', reason: 'NewReplicaSetAvailable' }] });
   const UNREADY = untimed(pods(3, 3, 0));
   const timed = { ...UNREADY, conditions: [{ type: 'Progressing', reason: 'ReplicaSetUpdated' }] };
+  const LAGGING = { ...UNREADY, observedGeneration: 0 };
+  const SHORT = { progressDeadlineSeconds: 30 };
   const at = (status, ...seconds) => seconds.map((second) => [second, status]);
 
   test.each([
     ['fails at its own deadline', at(UNREADY, 0, 29, 30)],
     ['gets minReadySeconds on top', at(UNREADY, 0, 49, 50), { minReadySeconds: 20 }],
-    ['gets that time again whenever it advances', [[0, UNREADY], ...at(untimed(pods(3, 3, 1)), 29, 58, 59)]],
     [
       'is not timed while its old pods stop',
       [...[0, 100].map((second) => [second, untimed(pods(0, 0, 0)), { terminating: true }]), ...at(UNREADY, 101, 131)],
     ],
     ['is left to Kubernetes once that times it', at(timed, 0, 599, 600)],
-    ['is not judged by a status of its last spec', at({ ...UNREADY, observedGeneration: 0 }, 0, 599, 600)],
-    ['gets --rollout-deadline to recover once it has completed', [[0, untimed(HEALTHY)], ...at(UNREADY, 10, 609, 610)]],
+    ['is not judged by a status of its last spec', at(LAGGING, 0, 599, 600)],
+    [
+      'gets --rollout-deadline while a pod is available, as it may be scaling up',
+      at(untimed(pods(3, 3, 2)), 0, 599, 600),
+    ],
     ['gets no more than --rollout-deadline', at(UNREADY, 0, 599, 600), { progressDeadlineSeconds: 3600 }],
   ])('%s', (_, looks, spec) => {
-    const all = verdicts(looks, { spec: { progressDeadlineSeconds: 30, ...spec } });
+    const all = verdicts(looks, { spec: { ...SHORT, ...spec } });
     expect(all).toEqual([...looks.slice(1).map(() => 'open'), 'deadline']);
+  });
+
+  test('stays failed while the status lags behind', () => {
+    const all = verdicts([...at(UNREADY, 0, 30), [31, LAGGING]], { spec: SHORT, rollout: { changes: {} } });
+    expect(all).toEqual(['open', 'deadline', 'deadline']);
+  });
+
+  test('is judged again at that deadline', () => {
+    const [seen] = ask(withStatus(trying('web', { spec: SHORT }), UNREADY), [], { now: NOW, view: { pods: QUIET } });
+    expect(nextJudgement(seen, followRollout(NO_RECORD, seen.input.workload, NOW))).toBe(NOW + 30 * SECOND);
   });
 });

@@ -14,7 +14,7 @@ export interface Status {
   /** Set while the rollout waits at a pause of its own. */
   readonly pause?: { readonly allAvailable: boolean } | undefined;
   readonly aborted?: boolean;
-  /** How long the new pods may stall. Set only while the workload's own controller would never report that deadline. */
+  /** How long it may have new pods and none available. Set only while that is so and its controller keeps no deadline. */
   readonly unenforcedDeadlineMs?: number | undefined;
 }
 
