@@ -117,10 +117,14 @@ function failureOf(canary: Canary, world: World, release: Release): Reason | und
     const message = `${crash} and restarted ${restarts === 1 ? 'once' : `${restarts} times`}`;
     return { reason: 'CanaryRestarted', message };
   }
-  if (release.stage === 'rolling' && world.stable.rollout === 'failed') {
+  if (release.stage === 'rolling' && missedDeadline(world, release)) {
     return { reason: 'PromotionFailed', message: 'the stable Deployment missed its own deadline' };
   }
   return analysisFault(spec, release, world.now);
+}
+
+function missedDeadline({ stable, now }: World, { stuckSince = now }: Release): boolean {
+  return stable.rollout === 'failed' || now - stuckSince >= (stable.unenforcedDeadlineMs ?? Infinity);
 }
 
 /** Ends that say nothing about the content. */
@@ -208,11 +212,13 @@ function promote({ spec }: Canary, { change }: World, release: Release): Move {
 /** The canary now runs what the stable Deployment is to run, so it takes all traffic if that has no pod left. */
 function roll(world: World, release: Release): Move {
   const alone = onlyCanaryWorks(world);
+  const earlier = release.stage === 'rolling' ? release.stuckSince : undefined;
+  const stuckSince = world.stable.unenforcedDeadlineMs === undefined ? undefined : (earlier ?? world.now);
   return {
     phase: 'Promoting',
     reason: 'StableRolling',
     message: `the stable Deployment is rolling${alone ? ' and has no ready pod, so the canary takes all traffic' : ''}`,
-    release: { ...release, stage: 'rolling', weight: alone ? 100 : release.weight },
+    release: { ...release, stage: 'rolling', weight: alone ? 100 : release.weight, stuckSince },
   };
 }
 

@@ -182,6 +182,7 @@ function describeStable(canary: Canary, stable: Stable): World['stable'] {
       formatState(withRejected(stable.workload, canary.status.release?.config ?? {})) ===
       formatState(stable.workload.state),
     rollout: isComplete(progress) ? 'complete' : progress.deadlineExceeded ? 'failed' : 'under way',
+    unenforcedDeadlineMs: progress.observed ? progress.unenforcedDeadlineMs : undefined,
   };
 }
 

@@ -60,7 +60,7 @@ export interface Release {
   readonly fallback?: number | undefined;
   /** Since when the step has had its weight, or the stage has lasted. */
   readonly since?: number | undefined;
-  /** Since when it has waited for pods or for the route. While it ends, the pods are the stable ones. */
+  /** Since when it has waited for pods or for the route. After the promotion, and while it ends, the pods are the stable ones. */
   readonly stuckSince?: number | undefined;
   readonly measuredAt?: number | undefined;
   /** Since when the analysis has had no answer. */

@@ -57,6 +57,8 @@ export interface World {
     /** Whether it keeps out the config that is being released. */
     readonly rejected: boolean;
     readonly rollout: 'complete' | 'under way' | 'failed';
+    /** Set while it has new pods and none available, if Kubernetes will never report that rollout as failed. */
+    readonly unenforcedDeadlineMs?: number | undefined;
   };
   /** Undefined while the release has no canary Deployment. */
   readonly copy?: ({ readonly replicas: number; readonly available: number } & PodSigns) | undefined;

@@ -7,6 +7,7 @@ const UNDECIDED = { type: 'undecided', why: 'restamp.dev/hold is set' };
 const OF_CONFIG = { subject: 'config', config: CONFIG };
 const ABORTED = { reason: 'AbortRequested', message: 'a user aborted it' };
 const NOTHING = { weight: 0, replicas: undefined, promote: false, reject: false };
+const UNTIMED = { stable: { promoted: true, rollout: 'under way', available: 0, unenforcedDeadlineMs: 30_000 } };
 const LAST = { step: 3, weight: 100 };
 
 const check = ([, given, expected]) => expect(move(given)).toMatchObject(expected);
@@ -261,6 +262,26 @@ describe('promotion', () => {
       'fails with the stable rollout, and says what is left to do',
       at('rolling', promoted('failed')),
       { reason: 'PromotionFailed', message: expect.stringContaining('undo it'), orders: { weight: 0 } },
+    ],
+    [
+      'times a stable rollout that Kubernetes does not, but not from an earlier wait',
+      at('promoting', { ...UNTIMED, release: { stuckSince: NOW - DEADLINE } }),
+      { reason: 'StableRolling', release: { stuckSince: NOW } },
+    ],
+    [
+      'waits for such a rollout until its deadline',
+      at('rolling', { ...UNTIMED, release: { stuckSince: NOW - 29_999 } }),
+      { reason: 'StableRolling', release: { stuckSince: NOW - 29_999 } },
+    ],
+    [
+      'fails with such a rollout at its deadline',
+      at('rolling', { ...UNTIMED, release: { stuckSince: NOW - 30_000 } }),
+      { reason: 'PromotionFailed' },
+    ],
+    [
+      'stops timing once a stable pod is available',
+      at('rolling', { ...promoted('under way'), release: { stuckSince: NOW - DEADLINE } }),
+      { reason: 'StableRolling', release: { stuckSince: undefined } },
     ],
     [
       'makes no new canary while they roll',

@@ -213,6 +213,19 @@ it('keeps traffic on the canary while the promoted pods are not ready, until an 
   expect((await shares()).filter((share) => share !== 34)).toEqual([0, 25, 100, 0]);
 });
 
+it('fails a promotion whose rollout Kubernetes does not time', async ({ ns, kubelet }) => {
+  kubelet(ns, (pod) => (isCanary(pod) || pod.spec.containers[0].image !== 'app:2' ? 'ready' : 'unready'));
+  const version = (image) => stable({ image, replicas: 1, spec: { strategy: { type: 'Recreate' } } });
+  // The promotion returns to this ReplicaSet, so the Deployment's conditions go on speaking of app:1.
+  await ns.deploy(version('app:2'));
+  await meshed(ns, version('app:1'));
+  const release = canary({ ...ISTIO, steps: [{ weight: 25 }] });
+  await ns.apply(release);
+  await reaches(ns, release, { reason: 'StableRolling', weight: 100 });
+  await ns.patch(stable(), { spec: { progressDeadlineSeconds: 1 } });
+  await reaches(ns, release, { reason: 'PromotionFailed', weight: 100, ended: false });
+});
+
 it('returns traffic as a stable Deployment grows again from none, or at once on demand', async ({ ns, kubelet }) => {
   kubelet(ns);
   const shares = await meshed(ns, stable({ replicas: 4 }));
