@@ -63,13 +63,19 @@ it('releases end as they would have, with the controller killed after every deci
   for (const ns of [edit, broken]) await reaches(ns, canary(), { phase: 'Idle' });
 
   // A process may store one decision per release. Its later writes are refused, so it dies before it acts on it.
-  const decided = new Set();
+  const [decided, stored] = [new Set(), new Set()];
+  const sandboxOf = (url) => all.find(({ name }) => url.includes(`/${name}/`));
   proxy.fault = ({ method, url }) => {
-    const ns = all.find(({ name }) => url.includes(`/${name}/`));
+    const ns = sandboxOf(url);
     if (method === 'GET' || !/canarydeployments|virtualservices|deployments/.test(url)) return undefined;
     if (decided.has(ns)) return 503;
     if (url.includes('/release/status')) decided.add(ns);
     return undefined;
+  };
+  // Until the API server has answered, the kill and the test's own read could overtake the write.
+  proxy.delay = ({ method, url }) => {
+    if (method !== 'GET' && url.includes('/release/status')) stored.add(sandboxOf(url));
+    return 0;
   };
   await Promise.all([image.apply(canary(ISTIO)), edit.apply(config('new')), broken.apply(config('new'))]);
 
@@ -79,7 +85,7 @@ it('releases end as they would have, with the controller killed after every deci
   for (let going = all; going.length > 0;) {
     await eventually(() =>
       expect(
-        going.filter((ns) => !decided.has(ns)),
+        going.filter((ns) => !stored.has(ns)),
         controller.logs(),
       ).toEqual([]),
     );
@@ -90,6 +96,7 @@ it('releases end as they would have, with the controller killed after every deci
       node.fate = (pod) => (pod.metadata.labels['run-type'] === 'canary' ? 'crash' : 'ready');
     going = all.filter((_, index) => !hasEnded(statuses[index]));
     decided.clear();
+    stored.clear();
     // Spares the wait for the Lease to run out.
     await restamp.system.delete(LEASE);
     controller = new Replica([...restamp.flags(), ...CANARIES.args]);

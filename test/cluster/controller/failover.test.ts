@@ -35,6 +35,8 @@ it('a leader that was frozen past its Lease writes nothing when it wakes', async
   leader.freeze();
   await ns.apply(config('debug'));
   await ns.converged(app);
+  // Kubernetes skips the ReplicaSet of a template that the next edit replaces too soon.
+  await ns.revisions(app);
   await ns.apply(config('trace'));
   leader.thaw();
   await ns.converged(app);

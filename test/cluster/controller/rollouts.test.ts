@@ -51,7 +51,7 @@ it('a change to config alone rolls every kind once', async ({ ns }) => {
 
 it('new config and then a new image give one rollout', async ({ ns }) => {
   await ns.apply(config('info'));
-  await deployAll(ns, ofEveryKind({ uses, settings: PATIENT }));
+  await deployAll(ns, ofEveryKind({ uses, settings: { settle: '10m' } }));
   const upgraded = ofEveryKind({ uses, settings: PATIENT, image: 'app:2' });
   await ns.applyAll(config('debug'), ...upgraded);
   await laterChangeRolls(ns, PATIENT);

@@ -160,6 +160,8 @@ it('three edits of another key during a halt go to the broken workload alone', a
     const earlier = await holdOf(ns, spared[0].app);
     await ns.apply(configMap('config', { value: 'bad', other }));
     await ns.converged(trial.app);
+    // Kubernetes skips the ReplicaSet of a template that the next edit replaces too soon.
+    await ns.revisions(trial.app);
     if (other === 'two') await failOver();
     await eventually(async () => {
       const hold = await holdOf(ns, spared[0].app);

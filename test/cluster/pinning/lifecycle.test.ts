@@ -227,11 +227,11 @@ it('a snapshot is collected only once nothing has needed it for the grace period
   await ns.create(configMap('restamp-copy-0123456789abcdef', { value: 'copy' }, { metadata: { labels, annotations } }));
   for (const kind of KINDS) await ns.deploy(config('current'), named(kind));
 
-  await ns.delete(named('Deployment', 'gone'));
   const deletedAt = Date.now();
+  await ns.delete(named('Deployment', 'gone'));
   const kept = ['copy', 'current', 'old DaemonSet', 'old Deployment', 'old StatefulSet', 'pod'];
   await eventually(async () => expect(await valuesOfSnapshots(ns)).toEqual(kept));
-  expect(Date.now() - deletedAt).toBeGreaterThan(900);
+  expect(Date.now() - deletedAt).toBeGreaterThanOrEqual(1000);
 
   // A new leader finds what no workload tells of.
   await restamp.stop();
