@@ -52,11 +52,20 @@ function originOf(
   const latest = revisions.every((other) => (numberOf(other) ?? 0) <= revision);
   const deployment = isApps(workload.kind, 'Deployment');
   const ended = latest && deployment ? rolloutEnd(resource, own) : undefined;
-  if (ended !== undefined) return createdAt > ended ? 'recreated' : rollout;
+  if (ended !== undefined) return createdAt > ended ? laterOrigin(workload, own) : rollout;
   if (!first && workload.strategy.manual?.type === 'on-delete') return 'recreated';
   if (createdAt <= (timeOf(at(own, 'metadata', 'creationTimestamp')) ?? 0) + PROMPTLY_MS) return rollout;
   // Nothing else records when a rollout ended.
   return first && !deployment ? 'recreated' : 'unknown';
+}
+
+/**
+ * The origin of a pod that is newer than its rollout's recorded end. If all old pods stop first, a return to an earlier
+ * ReplicaSet may go unrecorded, and that end is then the one of the ReplicaSet's previous rollout.
+ */
+function laterOrigin({ strategy }: Workload, replicaSet: Json): Origin {
+  const earlierRevisions = at(replicaSet, 'metadata', 'annotations', 'deployment.kubernetes.io/revision-history');
+  return strategy.outage && earlierRevisions !== undefined ? 'unknown' : 'recreated';
 }
 
 /**

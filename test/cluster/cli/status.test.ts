@@ -186,14 +186,13 @@ it('does not call a pod recreated when Kubernetes has not recorded its rollout',
   const { json } = commands(restamp, ns);
   kubelet(ns);
   const version = (image) => deployment({ replicas: 1, image, spec: { strategy: { type: 'Recreate' } } });
-  // The last step returns to the first ReplicaSet, and the Deployment's conditions go on speaking of the second.
-  for (const image of ['app:1', 'app:2', 'app:1']) {
+  // The last two steps return to earlier ReplicaSets, and the Deployment's conditions go on speaking of the second step.
+  for (const [index, image] of ['app:1', 'app:2', 'app:1', 'app:2'].entries()) {
     await nextSecond();
     await ns.apply(version(image));
-    await json('deploy/app', '--wait');
+    const { pods } = await json('deploy/app', '--wait');
+    expect(pods).toMatchObject([{ revision: index + 1, origin: expect.stringMatching(/^(unknown|rollout)$/) }]);
   }
-  const { pods } = await json('deploy/app');
-  expect(pods).toMatchObject([{ revision: 3, origin: expect.stringMatching(/^(unknown|rollout)$/) }]);
 });
 
 it('never lets --wait pass early for a user without the key', async ({ restamp, ns, kubelet }) => {
