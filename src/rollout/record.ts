@@ -2,7 +2,8 @@
  * What the controller remembers about one workload's rollouts. Times are epoch milliseconds.
  *
  * A new leader starts with `NO_RECORD`. Whatever decides an outcome is also in the workload's state annotation, from
- * which `followRollout` rebuilds it. The rest are timers, which start again and so can only delay an outcome.
+ * which `followRollout` rebuilds it. The rest are timers, which start again and so can only delay an outcome. The
+ * exception is `completed`, which is stored only for as long as the bake runs.
  */
 import type { SourceId } from '../core/source/id.ts';
 import type { Rollout, Streak } from '../core/stamp/rollout.ts';

@@ -159,7 +159,9 @@ function isLate(seen: ControllerObservation, progress: RolloutProgress): boolean
 
 /** When the rollout is late by Restamp's own clock, unless its pods advance first. */
 function stallsAt({ input: { workload }, controller }: ControllerObservation, progress: RolloutProgress): number {
-  const ownMs = trustsStatus(workload, progress.rollout) ? workload.progress.unenforcedDeadlineMs : undefined;
+  // A workload's own deadline is for its rollout, and not for pods that it loses later.
+  const applies = !progress.completed && trustsStatus(workload, progress.rollout);
+  const ownMs = applies ? workload.progress.unenforcedDeadlineMs : undefined;
   return progress.progressedAt + Math.min(controller.limits.rolloutDeadlineMs, ownMs ?? Infinity);
 }
 

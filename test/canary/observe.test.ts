@@ -15,3 +15,16 @@ it.for([
     template: expect.stringMatching(/./),
   });
 });
+
+it.for([
+  ['is timed when Kubernetes does not do so', 2, 30_000],
+  ['is not timed by the status of an earlier spec', 1, undefined],
+])('a stable Deployment with no available pod %s', async ([, observedGeneration, ms]) => {
+  const app = deployment('app', { progressDeadlineSeconds: 30 });
+  const conditions = [{ type: 'Progressing', reason: 'NewReplicaSetAvailable' }];
+  const status = { observedGeneration, replicas: 1, updatedReplicas: 1, conditions };
+  const stored = { ...app, metadata: { ...app.metadata, generation: 2 }, status };
+  const client = { get: (path: string) => Promise.resolve(path.endsWith('/app') ? stored : undefined) };
+  const canary = parseCanary({ metadata: { namespace: 'shop' }, spec: { appName: 'app' } });
+  expect((await observe({ client }, canary)).world.stable.unenforcedDeadlineMs).toBe(ms);
+});

@@ -263,6 +263,10 @@ test('one list with no pod is no sign of a quota, since it may fall between the 
   expect(verdicts(looks)).toEqual(['open', 'open', 'open']);
 });
 
+test("a new leader's first empty list keeps a rollout inconclusive", () => {
+  expect(verdicts([[0, pods(3, 0, 3), { count: 0 }]], { rollout: { inconclusive: true } })).toEqual(['inconclusive']);
+});
+
 describe('a Deployment whose rollout Kubernetes does not time', () => {
   const untimed = (status) => ({ ...status, conditions: [{ type: 'Progressing', reason: 'NewReplicaSetAvailable' }] });
   const UNREADY = untimed(pods(3, 3, 0));
@@ -283,6 +287,10 @@ describe('a Deployment whose rollout Kubernetes does not time', () => {
     [
       'gets --rollout-deadline while a pod is available, as it may be scaling up',
       at(untimed(pods(3, 3, 2)), 0, 599, 600),
+    ],
+    [
+      'gets --rollout-deadline to replace lost pods once it has completed',
+      [[0, untimed(HEALTHY)], ...at(UNREADY, 10, 609, 610)],
     ],
     ['gets no more than --rollout-deadline', at(UNREADY, 0, 599, 600), { progressDeadlineSeconds: 3600 }],
   ])('%s', (_, looks, spec) => {
